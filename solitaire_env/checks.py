@@ -1,0 +1,65 @@
+"""Checks of what callers pass, with errors that name the value and what is allowed."""
+
+import difflib
+import importlib
+import math
+import numbers
+import operator
+import reprlib
+from collections.abc import Collection, Iterable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    try:
+        number = None if isinstance(value, bool | np.bool_) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < low or (high is not None and number > high):
+        allowed = f"of at least {low}" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be an integer {allowed}, not {reprlib.repr(value)}")
+    return number
+
+
+def finite_number(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {reprlib.repr(value)}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {reprlib.repr(value)}")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        choices = ", ".join(map(repr, allowed))
+        raise ValueError(f"{name} must be one of {choices}, not {reprlib.repr(value)}")
+    return str(value)
+
+
+def known_names(
+    kind: str, names: Iterable[Any], allowed: Collection[str], error: type[Exception] = ValueError
+) -> None:
+    for name in names:
+        if name not in allowed:
+            close = difflib.get_close_matches(str(name), allowed, n=1)
+            hint = f" (did you mean {close[0]!r}?)" if close else ""
+            raise error(f"unknown {kind} {name!r}{hint}; allowed: {', '.join(allowed)}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that an extra provides, or say how to install that extra."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{error.name} is not installed; in the solitaire-env folder, run: "
+            f'pip install ".[{extra}]"',
+            name=error.name,
+        ) from None

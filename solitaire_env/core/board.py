@@ -1,0 +1,163 @@
+"""A position as kernels hold it: the cards, and the tables that make every look-up one read.
+
+A card's code is 4 * rank + suit, with ranks 1 to 13 and suits C D H S. Code 0 is no card.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solitaire_env.core.compiler import helper
+
+Board: TypeAlias = Any  # one record of dtype BOARD
+Array: TypeAlias = NDArray[Any]
+
+FIRST_CARD, CARD_END = 4, 56
+KING = 13
+NOWHERE = 19  # the pile of a card that is home or does not exist
+FAR = 100  # that pile's height, so that no such card seems within reach
+HOME, FLOOR, CELL = 0, 1, 2  # what `under` holds for a card that lies on no other card
+KEY_WORDS = 7
+
+_FIELDS = np.dtype(
+    [
+        ("under", np.int8, CARD_END),  # by card: what it lies on
+        ("pile", np.int8, 60),  # by card
+        ("level", np.int8, 60),  # by card: how many cards lie beneath it
+        ("run", np.int8, CARD_END),  # by card: the length of the built run that ends with it
+        ("top", np.int8, NOWHERE + 1),  # by pile
+        ("height", np.int8, NOWHERE + 1),  # by pile
+        ("home", np.int8, 4),  # by suit: the rank that its foundation has reached
+        ("cards_home", np.int8),
+        ("empty_columns", np.int8),
+        ("empty_cells", np.int8),
+        ("columns", np.int8),
+        ("piles", np.int8),
+        ("tallest", np.int8),  # the slots of one column
+        ("in_suit", np.bool_),
+        ("kings_only", np.bool_),
+        ("supermoves", np.bool_),
+        ("padding", np.int8, 3),
+        ("slots", np.int8, 192),  # the "board" observation: columns, cells, foundations
+    ]
+)
+_WORDS = _FIELDS.itemsize // 8
+
+# `words` overlays all the fields. Its first KEY_WORDS cover `under`, which names no pile, and so
+# are the position's exact key up to the order of columns and cells.
+BOARD = np.dtype(
+    {
+        "names": [*(_FIELDS.names or ()), "words"],
+        "formats": [field[0] for field in (_FIELDS.fields or {}).values()] + [(np.int64, _WORDS)],
+        "offsets": [field[1] for field in (_FIELDS.fields or {}).values()] + [0],
+    },
+    align=True,
+)
+
+
+@helper
+def first_slot(board: Board, pile: int) -> int:
+    """Where a pile starts in `slots`. The foundations follow the last cell."""
+    return int(pile + min(pile, board.columns) * (board.tallest - 1))
+
+
+@helper
+def depth(board: Board, card: int) -> int:
+    """How many cards cover `card`; more than any column holds if it is in no pile."""
+    return int(board.height[board.pile[card]] - board.level[card] - 1)
+
+
+@helper
+def builds_on(board: Board, card: int, parent: int) -> bool:
+    # Suits C D H S: flipping one of the two suit bits changes the colour.
+    difference = (card + 4) ^ parent
+    return difference == 0 if board.in_suit else (difference == 1) | (difference == 2)
+
+
+@helper
+def of_building_suits(board: Board, card: int) -> tuple[int, int]:
+    """The cards of this rank whose suit builds with `card`'s: one card twice when in suit."""
+    return (card, card) if board.in_suit else (card ^ 1, card ^ 2)
+
+
+@helper
+def nearest(board: Board, card: int) -> int:
+    """The least depth of `of_building_suits`. Pass `card + 4` for parents, `- 4` for children."""
+    first, second = of_building_suits(board, card)
+    return min(depth(board, first), depth(board, second))
+
+
+@helper
+def copy(source: Board, target: Board) -> None:
+    for word in range(_WORDS):
+        target.words[word] = source.words[word]
+
+
+@helper
+def clear(board: Board) -> None:
+    """Take every card off the table. The rules stay."""
+    for slot in range(len(board.slots)):
+        board.slots[slot] = 0
+    for card in range(len(board.pile)):
+        board.pile[card] = NOWHERE
+        board.level[card] = 0
+    for card in range(CARD_END):
+        board.under[card] = HOME
+    for pile in range(NOWHERE + 1):
+        board.top[pile] = 0
+        board.height[pile] = 0
+    board.height[NOWHERE] = FAR
+    for suit in range(4):
+        board.home[suit] = 0
+    board.cards_home = 0
+    board.empty_columns = board.columns
+    board.empty_cells = board.piles - board.columns
+
+
+@helper
+def put(board: Board, pile: int, card: int) -> None:
+    """Lay `card` on a column or in a cell."""
+    height, beneath = board.height[pile], board.top[pile]
+    is_cell = pile >= board.columns
+    board.slots[first_slot(board, pile) + height] = card
+    board.under[card] = beneath if height else FLOOR + is_cell
+    board.pile[card] = pile
+    board.level[card] = height
+    board.run[card] = 1 + builds_on(board, card, beneath) * board.run[beneath]
+    board.top[pile] = card
+    board.height[pile] = height + 1
+    board.empty_cells -= is_cell
+    board.empty_columns -= (height == 0) & (not is_cell)
+
+
+@helper
+def put_home(board: Board, card: int) -> None:
+    """Make `card` the top of its foundation."""
+    rank, suit = card >> 2, card & 3
+    board.cards_home += rank - board.home[suit]
+    board.home[suit] = rank
+    board.slots[first_slot(board, board.piles) + suit] = card
+    board.under[card] = HOME
+    board.pile[card] = NOWHERE
+
+
+@helper
+def load(board: Board, codes: Array) -> None:
+    """Set the board from a valid "board" observation."""
+    clear(board)
+    for pile in range(board.piles):
+        for slot in range(first_slot(board, pile), first_slot(board, pile + 1)):
+            if codes[slot] == 0:
+                break
+            put(board, pile, codes[slot])
+    for slot in range(len(codes) - 4, len(codes)):
+        if codes[slot]:
+            put_home(board, codes[slot])
+
+
+@helper
+def store(board: Board, codes: Array) -> None:
+    """Write the "board" observation."""
+    for slot in range(len(codes)):
+        codes[slot] = board.slots[slot]

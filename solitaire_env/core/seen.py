@@ -1,0 +1,74 @@
+"""An exact set of positions, up to the order of piles, for `no_repeat` and the solver.
+
+`keys` holds the positions' keys in the order they came. `index` is an open-addressing table of
+row numbers plus one; its length is a power of two, at least twice that of `keys`. Whole keys are
+compared, so a hash collision costs time and nothing else.
+"""
+
+import numpy as np
+
+from solitaire_env.core.board import KEY_WORDS, Array
+from solitaire_env.core.compiler import helper, kernel
+
+_MULTIPLIERS = np.array(
+    [
+        0x1E3779B97F4A7C15,
+        0x3F58476D1CE4E5B9,
+        0x14D049BB133111EB,
+        0x2545F4914F6CDD1D,
+        0x5851F42D4C957F2D,
+        0x369DEA0F31A53F85,
+        0x27BB2EE687B0B0FD,
+    ]
+)
+
+
+def index_size(rows: int) -> int:
+    return 1 << (2 * rows - 1).bit_length()
+
+
+@helper
+def _first_bucket(index: Array, key: Array) -> int:
+    total = 0
+    for word in range(KEY_WORDS):
+        total += (key[word] ^ key[word] >> 29) * _MULTIPLIERS[word]
+    total = (total ^ total >> 32) * _MULTIPLIERS[0]
+    return int(total >> 32 & len(index) - 1)
+
+
+@helper
+def find(keys: Array, index: Array, key: Array) -> int:
+    """The bucket that holds `key`, or else the empty one where it belongs."""
+    bucket = _first_bucket(index, key)
+    while index[bucket]:
+        difference = 0
+        for word in range(KEY_WORDS):
+            difference |= keys[index[bucket] - 1, word] ^ key[word]
+        if difference == 0:
+            break
+        bucket = bucket + 1 & len(index) - 1
+    return bucket
+
+
+@helper
+def add(keys: Array, index: Array, key: Array, bucket: int, row: int) -> None:
+    for word in range(KEY_WORDS):
+        keys[row, word] = key[word]
+    index[bucket] = row + 1
+
+
+@helper
+def forget(keys: Array, index: Array, rows: int) -> None:
+    """Empty a set of `rows` keys, in time that does not depend on its capacity."""
+    for row in range(rows):
+        bucket = _first_bucket(index, keys[row])
+        while index[bucket]:
+            index[bucket] = 0
+            bucket = bucket + 1 & len(index) - 1
+
+
+@kernel
+def reindex(keys: Array, index: Array, start: int, stop: int) -> None:
+    """Enter these rows in a new, larger index."""
+    for row in range(start, stop):
+        index[find(keys, index, keys[row])] = row + 1

@@ -1,0 +1,73 @@
+"""Kernels on "board" observations, for positions outside any episode.
+
+`boards` is scratch space for one board, with the game's rules already set.
+"""
+
+from solitaire_env.core.board import Array, load, store
+from solitaire_env.core.compiler import kernel
+from solitaire_env.core.deal import deal
+from solitaire_env.core.features import write_features
+from solitaire_env.core.rules import (
+    action_of,
+    list_moves,
+    longest_run,
+    play,
+    play_safe_moves,
+    unpack,
+    write_mask,
+)
+
+
+@kernel
+def deal_codes(
+    boards: Array, number: int, head_start: int, dealt_cells: Array, deck: Array, out: Array
+) -> None:
+    deal(boards[0], number, head_start, dealt_cells, deck)
+    store(boards[0], out)
+
+
+@kernel
+def legal_moves(boards: Array, codes: Array, moves: Array, counts: Array) -> int:
+    """Write the legal actions into `moves`, and the cards that each carries into `counts`."""
+    board = boards[0]
+    load(board, codes)
+    listed = list_moves(board, moves, False)
+    for number in range(listed):
+        counts[number] = unpack(moves[number])[2]
+        moves[number] = action_of(board, moves[number])
+    return listed
+
+
+@kernel
+def play_action(boards: Array, codes: Array, action: int, moves: Array, out: Array) -> bool:
+    """Write the position after `action`, or return False if it is illegal."""
+    board = boards[0]
+    load(board, codes)
+    for number in range(list_moves(board, moves, False)):
+        if action_of(board, moves[number]) == action:
+            play(board, moves[number])
+            store(board, out)
+            return True
+    return False
+
+
+@kernel
+def safe_actions(boards: Array, codes: Array, actions: Array) -> int:
+    load(boards[0], codes)
+    return play_safe_moves(boards[0], actions, 0)
+
+
+@kernel
+def run_limit(boards: Array, codes: Array, onto_empty: bool) -> int:
+    load(boards[0], codes)
+    return longest_run(boards[0], onto_empty)
+
+
+@kernel
+def observe_codes(boards: Array, codes: Array, moves: Array, features: Array, masks: Array) -> None:
+    board = boards[0]
+    for row in range(len(codes)):
+        load(board, codes[row])
+        write_mask(board, moves, list_moves(board, moves, False), masks[row])
+        if features.shape[1]:
+            write_features(board, features[row])

@@ -1,0 +1,218 @@
+"""A batch of games in play: the state behind both environments and `evaluate`."""
+
+import os
+import reprlib
+import secrets
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solitaire_env import checks, encoding
+from solitaire_env.core import batch, seen
+from solitaire_env.core.board import KEY_WORDS, Array
+from solitaire_env.core.episode import EPISODE, TASK, UNSTARTED
+from solitaire_env.deals import Deals, deal_number, deal_set, head_start_rank
+from solitaire_env.position import Position, require_position, stack_codes, trusted_position
+from solitaire_env.settings import HELPS, Settings
+
+Start = int | Position | None  # a deal number, a position, or a draw from the game's stream
+
+_NO_LIMIT = 2**62
+_FIRST_HISTORY = 64
+_GAMES_PER_THREAD = 512  # With fewer, waking a thread costs more than it saves.
+
+
+class Step(NamedTuple):
+    """Fresh arrays, with a row for each game that was stepped."""
+
+    observations: Array
+    masks: Array
+    rewards: Array
+    flags: Array
+    counts: Array
+
+
+class Games:
+    def __init__(
+        self, settings: Settings, count: int, step_limit: int | None = None, threads: int = 1
+    ) -> None:
+        self.settings = settings
+        self.variant = variant = settings.variant
+        self.threads = threads
+        self.everyone = np.arange(count, dtype=np.int64)
+        self.boards = encoding.new_boards(variant, count)
+        self.episodes = np.zeros(count, EPISODE)
+        self.episodes["stream"] = np.frombuffer(secrets.token_bytes(8 * count), np.uint64)
+        self.keys = np.zeros((count, 0, KEY_WORDS), np.int64)
+        self.index = np.zeros((count, 0), np.int32)
+        if settings.no_repeat:
+            self._resize_history(_FIRST_HISTORY)
+
+        self.tasks = np.zeros(1, TASK)
+        self.tasks["step_limit"] = min(step_limit or _NO_LIMIT, _NO_LIMIT)
+        self.tasks["illegal_reward"] = settings.illegal_reward
+        self.tasks["rewards_cards"] = settings.reward == "cards"
+        self.tasks["illegal_ends"] = settings.on_illegal == "terminate"
+        for name in HELPS:
+            self.tasks[name] = getattr(settings, name)
+        self.configure(settings.deals, settings.head_start)
+
+        self._board_size = encoding.board_size(variant)
+        self._dealt_cells = encoding.dealt_cells(variant)
+        self._no_positions = np.empty((0, 0), np.int8)
+        shows_board = settings.observation == "board"
+        self.codes_width = self._board_size if shows_board else 0
+        self.features_width = 0 if shows_board else encoding.features_size(variant)
+
+    def configure(self, deals: Deals | None, head_start: int | None) -> None:
+        """Change what later resets deal. Nothing changes unless both values are good."""
+        numbers = None if deals is None else deal_set(deals)
+        if head_start is not None:
+            self.tasks["head_start"] = head_start_rank(head_start)
+        if numbers is None:
+            return
+        self.tasks["deal_count"] = len(numbers)
+        self._listed_deals = np.array(() if isinstance(numbers, range) else numbers, np.int64)
+        if isinstance(numbers, range):
+            self.tasks["first_deal"], self.tasks["deal_stride"] = numbers.start, numbers.step
+
+    def seed(self, game: int, seed: int) -> None:
+        stream = 0
+        for shift in range(0, seed.bit_length(), 64):
+            stream ^= (seed >> shift) * (shift + 1) % 2**64
+        self.episodes["stream"][game] = stream
+
+    def checked_start(self, deal: Any, position: Any) -> Start:
+        """One game's reset options."""
+        if deal is not None and position is not None:
+            raise ValueError("reset takes the option 'deal' or 'position', not both")
+        if position is not None:
+            return require_position(position, self.variant)
+        return None if deal is None else deal_number(deal)
+
+    def start(self, games: Array, starts: Sequence[Start] | None = None) -> None:
+        """Begin new episodes, from checked `starts` or else from the games' streams."""
+        deals, positions = np.full(len(games), batch.DRAW, np.int64), self._no_positions
+        for row, start in enumerate(starts or ()):
+            if isinstance(start, Position):
+                if not len(positions):
+                    positions = np.zeros((len(games), self._board_size), np.int8)
+                deals[row], positions[row] = batch.HANDED_IN, stack_codes([start])[0]
+            elif start is not None:
+                deals[row] = start
+        batch.start_games(
+            *self._state(), games, deals, positions, self._listed_deals, self._dealt_cells
+        )
+
+    def checked_actions(self, games: Array, actions: Any, ignored: Array | None = None) -> Array:
+        """An action for each of `games` that `step` can trust. Rows in `ignored` become KEEP."""
+        try:
+            given = np.asarray(actions)
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise ValueError(f"actions {reprlib.repr(actions)} are not an array: {error}") from None
+        if given.shape != games.shape:
+            raise ValueError(f"actions must have shape {games.shape}, not {given.shape}")
+        last = self.variant.num_actions - 1
+        if given.dtype.kind not in "iu":
+            raise ValueError(
+                f"actions must be integers from 0 to {last}, "
+                f"not {given.dtype}: {reprlib.repr(given.tolist())}"
+            )
+        checked = given.astype(np.int64)
+        if ignored is not None:
+            checked[ignored] = 0
+        if checked.view(np.uint64).max() > last:  # Negative numbers wrap round to large ones.
+            row = int(np.argmax(checked.view(np.uint64) > last))
+            checks.whole_number(f"the action of game {games[row]}", int(given[row]), 0, last)
+        if ignored is not None:
+            checked[ignored] = batch.KEEP
+        if self.settings.on_illegal == "raise":
+            self.refuse_illegal(games, checked)
+        return checked
+
+    def refuse_illegal(self, games: Array, actions: Array) -> None:
+        row = batch.first_illegal(self.boards, self.episodes, games, actions)
+        if row < 0:
+            return
+        action, position = int(actions[row]), self.position(games[row])
+        where = f" of game {games[row]}" if len(self.boards) > 1 else ""
+        by_helps = " is masked by the helps" if action in position.legal_actions() else ""
+        allowed = np.flatnonzero(self.masks()[games[row]]).tolist()
+        raise ValueError(
+            f"action {action}{where} is illegal: {position.describe(action)}{by_helps}; "
+            f"the mask allows {allowed}"
+        )
+
+    def step(self, games: Array, actions: Array) -> Step:
+        count = len(games)
+        codes = np.empty((count, self.codes_width), np.int8)
+        features = np.empty((count, self.features_width), np.float32)
+        masks = np.empty((count, self.variant.num_actions), np.int8)
+        results = np.empty(count), np.empty((4, count), np.bool_), np.empty((2, count), np.int64)
+        inputs, outputs = (*self._state(), games, actions), (codes, features, masks, *results)
+
+        threads = max(1, min(self.threads, count // _GAMES_PER_THREAD))
+        cuts = [count * thread // threads for thread in range(threads + 1)]
+        others = [
+            _thread_pool(os.getpid(), self.threads - 1).submit(
+                batch.step_games, *inputs, cuts[thread], cuts[thread + 1], *outputs
+            )
+            for thread in range(1, threads)
+        ]
+        remembered = batch.step_games(*inputs, 0, cuts[1], *outputs)
+        self.make_room(max([remembered, *(other.result() for other in others)]))
+        return Step(codes if self.codes_width else features, masks, *results)
+
+    def show(self, games: Array) -> Step:
+        return self.step(games, np.full(len(games), batch.KEEP, np.int64))
+
+    def masks(self) -> Array:
+        masks = np.empty((len(self.boards), self.variant.num_actions), np.int8)
+        batch.write_masks(self.boards, self.episodes, masks)
+        return masks.view(np.bool_)
+
+    def has_started(self) -> bool:
+        return bool((self.episodes["status"] != UNSTARTED).all())
+
+    def position(self, game: int) -> Position:
+        codes = self.boards["slots"][game, : self._board_size]
+        return trusted_position(self.variant, codes.tobytes())
+
+    def last_actions(self, game: int) -> list[int]:
+        """What the last step played: its own action, then the automatic ones."""
+        return list(self.episodes["actions"][game, : self.episodes["played"][game]].tolist())
+
+    def make_room(self, remembered: int) -> None:
+        """Keep a free row in every `no_repeat` set, since kernels cannot allocate."""
+        if remembered and remembered == self.keys.shape[1]:
+            self._resize_history(2 * remembered)
+
+    def _resize_history(self, rows: int) -> None:
+        keys = np.zeros((len(self.boards), rows, KEY_WORDS), np.int64)
+        index = np.zeros((len(self.boards), seen.index_size(rows)), np.int32)
+        for game, remembered in enumerate(self.episodes["remembered"].tolist()):
+            if remembered:
+                keys[game, :remembered] = self.keys[game, :remembered]
+                seen.reindex(keys[game], index[game], 0, remembered)
+        self.keys, self.index = keys, index
+
+    def _state(self) -> tuple[Array, Array, Array, Array, Array]:
+        return self.tasks, self.boards, self.episodes, self.keys, self.index
+
+
+@cache
+def _thread_pool(process: int, workers: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a forked child inherits no threads."""
+    return ThreadPoolExecutor(workers, thread_name_prefix="solitaire-env")
+
+
+def reset_options(options: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
+    if options is None:
+        return {}
+    if not isinstance(options, dict):
+        raise ValueError(f"options must be a dict with {' or '.join(allowed)}, not {options!r:.60}")
+    checks.known_names("reset option", options, allowed)
+    return options
