@@ -9,35 +9,63 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from solitaire_env.deals import DEALS
-from solitaire_env.variants import GAMES, Variant
+from solitaire_env.variants import GAMES, STEP_LIMIT, Variant
 
 if TYPE_CHECKING:
-    from solitaire_env.env import SolitaireEnv
-    from solitaire_env.layouts import observation_layout
-    from solitaire_env.observations import features_from_boards, observe
+    from solitaire_env.policies import Agent
+    from solitaire_env.report import Episode
+    from solitaire_env.policies import PolicyContext
     from solitaire_env.position import Position
+    from solitaire_env.report import Report
+    from solitaire_env.env import SolitaireEnv
     from solitaire_env.vector import SolitaireVectorEnv
+    from solitaire_env.solver import Solution
+    from solitaire_env.oracle import action_verdicts
+    from solitaire_env.evaluation import evaluate
+    from solitaire_env.observations import features_from_boards
+    from solitaire_env.layouts import observation_layout
+    from solitaire_env.observations import observe
+    from solitaire_env.solver import solve
+    from solitaire_env.solving import winnable_deals
 
 __version__ = "0.1.0"
 
 __all__ = [
     "DEALS",
+    "Variant",
+    "Agent",
+    "Episode",
+    "PolicyContext",
     "Position",
+    "Report",
     "SolitaireEnv",
     "SolitaireVectorEnv",
-    "Variant",
+    "Solution",
+    "action_verdicts",
+    "evaluate",
     "features_from_boards",
     "observation_layout",
     "observe",
+    "solve",
+    "winnable_deals",
 ]
 
 _MODULES = {
+    "Agent": "policies",
+    "Episode": "report",
+    "PolicyContext": "policies",
     "Position": "position",
+    "Report": "report",
     "SolitaireEnv": "env",
     "SolitaireVectorEnv": "vector",
+    "Solution": "solver",
+    "action_verdicts": "oracle",
+    "evaluate": "evaluation",
     "features_from_boards": "observations",
     "observation_layout": "layouts",
     "observe": "observations",
+    "solve": "solver",
+    "winnable_deals": "solving",
 }
 
 
@@ -60,6 +88,6 @@ for _name in GAMES:
         f"{_name}-v0",
         entry_point="solitaire_env:SolitaireEnv",
         vector_entry_point="solitaire_env:SolitaireVectorEnv",
-        max_episode_steps=1000,
+        max_episode_steps=STEP_LIMIT,
         kwargs={"game": _name},
     )

@@ -13,7 +13,7 @@ import numpy as np
 from solitaire_env import checks, encoding
 from solitaire_env.core import batch, seen
 from solitaire_env.core.board import KEY_WORDS, Array
-from solitaire_env.core.episode import EPISODE, TASK, UNSTARTED
+from solitaire_env.core.episode import EPISODE, TASK
 from solitaire_env.deals import Deals, deal_number, deal_set, head_start_rank
 from solitaire_env.position import Position, require_position, stack_codes, trusted_position
 from solitaire_env.settings import HELPS, Settings
@@ -174,9 +174,6 @@ class Games:
         batch.write_masks(self.boards, self.episodes, masks)
         return masks.view(np.bool_)
 
-    def has_started(self) -> bool:
-        return bool((self.episodes["status"] != UNSTARTED).all())
-
     def position(self, game: int) -> Position:
         codes = self.boards["slots"][game, : self._board_size]
         return trusted_position(self.variant, codes.tobytes())
@@ -216,3 +213,10 @@ def reset_options(options: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
         raise ValueError(f"options must be a dict with {' or '.join(allowed)}, not {options!r:.60}")
     checks.known_names("reset option", options, allowed)
     return options
+
+
+def step_limit(max_episode_steps: Any) -> int | None:
+    """Gymnasium's `max_episode_steps`, where -1 also means no limit."""
+    if max_episode_steps is None or max_episode_steps == -1:
+        return None
+    return checks.whole_number("max_episode_steps", max_episode_steps, 1)

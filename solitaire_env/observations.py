@@ -62,3 +62,12 @@ def _observe_codes(variant: Variant, codes: Array, with_features: bool) -> tuple
     moves = np.empty(MAX_MOVES, np.int16)
     stateless.observe_codes(encoding.new_boards(variant), codes, moves, features, masks)
     return features, masks.view(np.bool_)
+
+
+def checked_batch(variant: Variant, boards: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
+    """The "board" observations and masks that a compiled policy was given, fit for a kernel."""
+    codes = checked_boards(variant, boards)
+    shape = (len(codes), variant.num_actions)
+    if np.size(masks) != shape[0] * shape[1]:
+        raise ValueError(f"masks must have shape {shape}, not {np.shape(masks)}")
+    return codes, np.array(masks, np.bool_, order="C").reshape(shape)

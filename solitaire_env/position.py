@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -119,6 +120,11 @@ class Position:
         tallest = self._variant.tallest_column
         codes = b"".join(bytes(column).ljust(tallest, b"\0") for column in columns)
         return trusted_position(self._variant, codes + bytes(cells) + self._codes[-4:])
+
+    def _with_supermoves(self) -> Position:
+        if self._variant.supermoves:
+            return self
+        return trusted_position(replace(self._variant, supermoves=True), self._codes)
 
     def _run_limit(self, onto_empty: bool) -> int:
         return stateless.run_limit(*self._kernel_arguments(), onto_empty)

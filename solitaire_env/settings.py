@@ -52,6 +52,13 @@ class Settings:
         if self.mask_keys is not None:
             self.mask_keys = _two_names(self.mask_keys)
 
+    def recorded_keywords(self) -> dict[str, Any]:
+        """The keywords that decide how a given deal plays, defaults included, for JSON."""
+        rules = {name: getattr(self.variant, name) for name in RULE_KEYWORDS}
+        unrecorded = ("deals", "render_mode", *rules)
+        others = {name: getattr(self, name) for name in KEYWORDS if name not in unrecorded}
+        return rules | others | {"mask_keys": self.mask_keys and list(self.mask_keys)}
+
     def observation_space(self) -> spaces.Space[Any]:
         if self.observation == "features":
             space = spaces.Box(0, 1, (encoding.features_size(self.variant),), np.float32)

@@ -7,6 +7,7 @@ from typing import Any
 from solitaire_env import checks
 
 RULE_KEYWORDS = ("columns", "cells", "build", "empty_column", "supermoves")
+STEP_LIMIT = 1000  # every id's max_episode_steps
 
 
 @dataclass(frozen=True)
@@ -100,3 +101,15 @@ GAMES = {
     "ForeCell": Variant(8, 4, "alternate", "kings", dealt_cells=(0, 1, 2, 3)),
 }
 IDS = tuple(f"{name}-v0" for name in GAMES)
+
+
+def game_id(game: str | Variant) -> str:
+    """The id under which results are recorded. Their keywords give any house rules."""
+    variant = Variant.of(game)
+    if isinstance(game, str):
+        return game.removeprefix("solitaire_env:").removesuffix("-v0") + "-v0"
+    rules = {name: getattr(variant, name) for name in RULE_KEYWORDS}
+    for name, base in sorted(GAMES.items(), key=lambda entry: entry[1] != variant):
+        if len(base.dealt_cells) <= variant.cells and Variant.of(base, **rules) == variant:
+            return f"{name}-v0"
+    raise ValueError(f"no id deals cards to the cells {variant.dealt_cells}, so none can be recorded")

@@ -13,11 +13,11 @@ from solitaire_env import checks
 from solitaire_env.core import batch
 from solitaire_env.core.board import Array
 from solitaire_env.deals import Deals
-from solitaire_env.games import Games, Step, reset_options
+from solitaire_env.games import Games, Step, reset_options, step_limit
 from solitaire_env.position import Position
 from solitaire_env.rendering import RENDER_FPS, Renderer
 from solitaire_env.settings import KEYWORDS, RENDER_MODES, Settings
-from solitaire_env.variants import Variant
+from solitaire_env.variants import STEP_LIMIT, Variant
 
 _OWN_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode", "threads")
 
@@ -32,7 +32,7 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
         game: str | Variant,
         num_envs: int = 1,
         *,
-        max_episode_steps: int | None = 1000,
+        max_episode_steps: int | None = STEP_LIMIT,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
         **keywords: Any,
@@ -189,13 +189,6 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
         if self._ended is None:
             raise ResetNeeded(f"there are no games yet; call reset() before {what}")
         return self._ended
-
-
-def step_limit(max_episode_steps: Any) -> int | None:
-    """Gymnasium's `max_episode_steps`, where -1 also means no limit."""
-    if max_episode_steps is None or max_episode_steps == -1:
-        return None
-    return checks.whole_number("max_episode_steps", max_episode_steps, 1)
 
 
 def _is_sequence(value: Any) -> bool:

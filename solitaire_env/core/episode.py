@@ -23,7 +23,7 @@ from solitaire_env.core.rules import (
 Task: TypeAlias = Any  # one record of dtype TASK
 Episode: TypeAlias = Any  # one record of dtype EPISODE
 
-UNSTARTED, PLAYING, WON, NO_MOVES, BLOCKED_BY_HELPS, ILLEGAL = range(6)
+PLAYING, WON, NO_MOVES, BLOCKED_BY_HELPS, ILLEGAL = range(5)
 
 TASK = np.dtype(
     [

@@ -1,0 +1,115 @@
+"""Stable-Baselines3's `VecEnv` over the native vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
+
+from solitaire_env import SolitaireVectorEnv, checks
+from solitaire_env.core.board import Array
+
+_SCALAR_INFO = ("deal", "cards_home", "is_success", "illegal_action")
+
+
+class SolitaireVecEnv(VecEnv):
+    """`SolitaireVecEnv("EightOff-v0", 256)`. It takes the keywords of `gym.make_vec`."""
+
+    def __init__(self, game: str, num_envs: int = 256, **keywords: Any) -> None:
+        self.native = SolitaireVectorEnv(
+            game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords
+        )
+        self._returns = np.zeros(self.native.num_envs)
+        self._lengths = np.zeros(self.native.num_envs, np.int64)
+        spaces = self.native.single_observation_space, self.native.single_action_space
+        super().__init__(self.native.num_envs, *spaces)
+        self.metadata = dict(self.native.metadata)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Spread the seed. With SB3's seed + i, runs 0 and 1 would share most of their deals."""
+        if seed is not None:
+            seed = checks.whole_number("seed", seed, 0)
+        self._seeds = np.random.SeedSequence(seed).generate_state(self.num_envs, np.uint64).tolist()
+        return self._seeds
+
+    def reset(self) -> VecEnvObs:
+        names = {name for options in self._options for name in options}
+        options = {name: [own.get(name) for own in self._options] for name in names}
+        seeds = self._seeds
+        self._reset_options()
+        observations, infos = self.native.reset(seed=seeds, options=options)
+        self._reset_seeds()
+        self._returns[:], self._lengths[:] = 0, 0
+        self.reset_infos = _rows(infos)
+        return observations  # type: ignore[no-any-return]
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, terminated, truncated, infos = self.native.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        rows, dones = _rows(infos), terminated | truncated
+        if dones.any():
+            finals = _rows(infos["final_info"])
+            for game in np.flatnonzero(dones):
+                self.reset_infos[game] = rows[game]
+                rows[game] = finals[game] | {
+                    "terminal_observation": infos["final_obs"][game],
+                    "TimeLimit.truncated": not terminated[game],
+                    "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
+                }
+            self._returns[dones], self._lengths[dones] = 0, 0
+        return observations, rewards.astype(np.float32), dones, rows
+
+    def action_masks(self) -> Array:
+        return self.native.action_masks()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
+    ) -> list[Any]:
+        games = list(self._get_indices(indices))
+        if method_name in ("action_masks", "render"):
+            each = getattr(self.native, method_name)()
+            return [None if each is None else each[game] for game in games]
+        self._require_all(games, method_name)
+        return [getattr(self.native, method_name)(*args, **keywords)] * len(games)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        games = list(self._get_indices(indices))
+        if attr_name == "position":
+            positions = self.native.positions
+            return [positions[game] for game in games]
+        if attr_name in ("observation_space", "action_space"):
+            attr_name = f"single_{attr_name}"
+        return [getattr(self.native, attr_name)] * len(games)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._require_all(list(self._get_indices(indices)), attr_name)
+        setattr(self.native, attr_name, value)
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        # Episode statistics come as a Monitor would give them.
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Array | None]:
+        return self.env_method("render")
+
+    def close(self) -> None:
+        self.native.close()
+
+    def _require_all(self, games: list[int], name: str) -> None:
+        if sorted(games) != list(range(self.num_envs)):
+            raise ValueError(f"{name} applies to all {self.num_envs} games, not only to {games}")
+
+
+def _rows(infos: dict[str, Any]) -> list[dict[str, Any]]:
+    columns = [infos["action_mask"], *(infos[key].tolist() for key in _SCALAR_INFO)]
+    keys = ("action_mask", *_SCALAR_INFO)
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -1,0 +1,114 @@
+"""Reading and writing files so that nothing is lost."""
+
+import codecs
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from filelock import FileLock, Timeout
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 2**20
+_LOCK = ".lock"
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """After a crash, `path` holds either its old content or all of the new."""
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with open(partial, "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps(content, indent=2) + "\n")
+
+
+def read_json(path: Path, newest_version: int) -> dict[str, Any]:
+    """One of our JSON files, after checking its format version."""
+    try:
+        content = json.loads(read_text(path, limit=None))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    check_version(path, content, newest_version)
+    return dict(content)
+
+
+def check_version(path: PathLike, content: Any, newest_version: int) -> None:
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise ValueError(f"{path} was not written by solitaire-env: it has no format_version")
+    if version > newest_version:
+        raise ValueError(
+            f"{path} has format version {version}, and this release reads up to "
+            f"{newest_version}; upgrade solitaire-env"
+        )
+
+
+def read_text(path: PathLike, limit: int | None = MAX_TEXT_BYTES) -> str:
+    """A text file in any encoding that editors ordinarily save."""
+    with open(path, "rb") as file:
+        data = file.read(-1 if limit is None else limit + 1)
+    if limit is not None and len(data) > limit:
+        raise ValueError(f"{path} is larger than 1 MB, too large to be read as text")
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data:  # UTF-16 with no mark: the zeros are the high bytes
+        encoding = "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        if encoding != "utf-8-sig":
+            raise ValueError(f"{path} is not a text file") from None
+        return data.decode("cp1252", errors="replace")
+
+
+def is_unused(folder: Path) -> bool:
+    """Whether writing into `folder` would disturb nothing."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(entry.name == _LOCK or entry.suffix == ".partial" for entry in folder.iterdir())
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Keep other processes from writing to `folder`. The lock ends with the process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"another process is writing to {folder}") from None
+    try:
+        for leftover in folder.glob(".*.partial"):
+            leftover.unlink()
+        yield
+    finally:
+        with suppress(OSError):
+            (folder / _LOCK).unlink()
+        lock.release()
+
+
+def require_same_settings(folder: Path, before: dict[str, Any], now: dict[str, Any]) -> None:
+    for name, value in json.loads(json.dumps(now)).items():
+        if isinstance(value, dict) and isinstance(before.get(name), dict):
+            require_same_settings(folder, before[name], dict.fromkeys(before[name]) | value)
+        elif before.get(name) != value:
+            raise ValueError(
+                f"cannot resume {folder} with other settings: "
+                f"{name} was {before.get(name)!r}, and is now {value!r}"
+            )

@@ -1,0 +1,94 @@
+"""Results folders: `summary.json`, and `episodes.jsonl` with a line for each deal."""
+
+import json
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from platform import python_version
+from typing import Any, TypeAlias, TypeVar, overload
+
+from solitaire_env import __version__, files
+
+FORMAT_VERSION = 1
+SUMMARY, EPISODES = "summary.json", "episodes.jsonl"
+
+Record: TypeAlias = dict[str, Any]
+Item = TypeVar("Item")
+
+
+def package_versions() -> dict[str, str]:
+    versions = {"solitaire-env": __version__, "python": python_version()}
+    for package in ("gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib"):
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            continue
+    return versions
+
+
+def read_summary(folder: Path) -> Record:
+    """The summary of a finished job."""
+    if not (folder / SUMMARY).is_file():
+        raise ValueError(f"{folder} is not a results folder: it has no {SUMMARY}")
+    summary = files.read_json(folder / SUMMARY, FORMAT_VERSION)
+    if not summary.get("complete"):
+        raise ValueError(f"{folder} is unfinished; run its command again with --resume")
+    return summary
+
+
+def to_line(record: Record) -> bytes:
+    return json.dumps(record, separators=(",", ":")).encode() + b"\n"
+
+
+class StoredRecords(Sequence[Item]):
+    """The lines of `episodes.jsonl`, read when they are asked for."""
+
+    def __init__(self, folder: Path, count: int, convert: Callable[[Record], Item]) -> None:
+        self._path, self._count, self._convert = folder.absolute() / EPISODES, count, convert
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Item]:
+        for number, line in enumerate(self._lines()):
+            yield self._parse(number, line)
+
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Item]: ...
+    def __getitem__(self, index: int | slice) -> Item | list[Item]:
+        if isinstance(index, slice):
+            return [self[number] for number in range(self._count)[index]]
+        number = range(self._count)[index]
+        with open(self._path, "rb") as file:
+            file.seek(self._offsets[number])
+            return self._parse(number, file.readline())
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequence):
+            return NotImplemented
+        return len(self) == len(other) and all(a == b for a, b in zip(self, other, strict=True))
+
+    @cached_property
+    def _offsets(self) -> Sequence[int]:
+        offsets = array("q", [0])
+        for line in self._lines():
+            offsets.append(offsets[-1] + len(line))
+        return offsets
+
+    def _lines(self) -> Iterator[bytes]:
+        count = 0
+        with open(self._path, "rb") as file:
+            for count, line in enumerate(file, 1):  # noqa: B007
+                yield line
+        if count != self._count:
+            raise ValueError(f"{self._path} is damaged: it has {count} lines, not {self._count}")
+
+    def _parse(self, number: int, line: bytes) -> Item:
+        try:
+            return self._convert(json.loads(line))
+        except (ValueError, TypeError, KeyError) as error:
+            raise ValueError(f"{self._path} is damaged at line {number + 1}: {error}") from None
