@@ -18,16 +18,11 @@ from solitaire_agents.card_inputs import (
     transposed,
 )
 from solitaire_agents.network_policy import NetworkPolicy
-from solitaire_env import Variant
+from solitaire_env import DEALS, Position, Variant, observe
 from solitaire_env.observations import checked_batch
 
 _MESSAGE = 16
 _ILLEGAL = -1e8
-# Each token field's typical value and spread, roughly, over games of Eight Off and HalfCell.
-_CENTRE = [2.3, 0.45, 2.3, 8, 5.5, 0.3, 2, 0.4, 0.4, 1.8, 0.3, 3.5, 0.3, 0.1, 0.08, 0.27, 0.18, 0.25]
-_CENTRE += [0.45, 0.2, 0.2, 0.1, 0.1, 0.1, 0.1, 0.5, 0.3, 2.8, 0.4, 1.4, 2, 0.2, 0.2, 0.3, 0.2, 8]
-_SPREAD = [2.2, 0.35, 2.2, 3.4, 3.2, 0.27, 3, 0.35, 0.35, 2, 2, 2.3, 0.35, 0.3, 0.3, 0.45, 0.4, 0.45]
-_SPREAD += [0.5, 0.4, 0.4, 0.3, 0.3, 0.3, 0.3, 1.2, 0.3, 1.7, 0.5, 1.7, 1.5, 0.4, 0.4, 0.7, 0.4, 9]
 
 
 class _Graph:
@@ -91,8 +86,9 @@ class CardNetwork(nn.Module):
     def __init__(self, variant: Variant, width: int = 64, layers: int = 5) -> None:
         super().__init__()
         self.variant = variant
-        self.register_buffer("centre", torch.tensor(_CENTRE))
-        self.register_buffer("spread", torch.tensor(_SPREAD))
+        typical = torch.from_numpy(_typical_tokens(variant))
+        self.register_buffer("centre", typical.mean(0))
+        self.register_buffer("spread", typical.std(0) + 0.1)
         self.read = nn.Linear(TOKEN_SIZE, width)
         self.layers = nn.ModuleList(_Layer(width, relation_count(variant)) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
@@ -126,6 +122,22 @@ class CardNetwork(nn.Module):
         logits = table.new_full((rows * actions,), _ILLEGAL)
         logits = logits.index_copy(0, places, self.score(moves).flatten())
         return logits.view(rows, actions), self.value(table)
+
+    def best_actions(self, observations: Any, masks: Any) -> Any:
+        with torch.no_grad():
+            return self(observations, masks)[0].argmax(dim=1).cpu().numpy()
+
+
+def _typical_tokens(variant: Variant) -> Any:
+    """Tokens from all stages of random games, by which inputs are standardised."""
+    rng, positions = np.random.default_rng(0), []
+    for number, deal in enumerate(DEALS["train"][:128]):
+        position = Position.deal(variant, deal, head_start=max(0, number % 16 - 6))
+        for _ in range(number % 9):
+            if actions := position.legal_actions():
+                position = position.play(actions[rng.integers(len(actions))])
+        positions.append(position)
+    return card_inputs(variant, *observe(positions, "board")).tokens
 
 
 def _to_numpy(values: Any) -> Any:

@@ -1,5 +1,6 @@
 """The `solver` agent: it plays the solver's solution, and at random where there is none."""
 
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -20,7 +21,7 @@ class Planner:
         self._max_states, self._shorten = max_states, shorten
         self._plans: dict[int, dict[Position, int]] = {}
 
-    def advice(self, slot: int, position: Position, is_start: bool) -> int:
+    def _advice(self, slot: int, position: Position, is_start: bool) -> int:
         plan = None if is_start else self._plans.get(slot)
         if plan is None or (plan and position not in plan):
             actions = solve(position, self._max_states, shorten=self._shorten).actions
@@ -29,14 +30,15 @@ class Planner:
             plan = self._plans[slot] = dict(zip(positions, actions, strict=False))
         return plan.get(position, NO_ADVICE)
 
-    def advise(self, masks: Array, context: PolicyContext) -> Array:
+    def advise(
+        self, masks: Array, slots: Array, positions: Sequence[Position], starts: Array
+    ) -> Array:
         """The solution's action for each row, or NO_ADVICE if there is none in the mask."""
-        rows = context.slots.tolist(), context.positions, context.episode_starts
-        actions = np.array(list(map(self.advice, *rows)), np.int64)
+        actions = np.array(list(map(self._advice, slots.tolist(), positions, starts)), np.int64)
         return np.where(masks[np.arange(len(masks)), actions], actions, NO_ADVICE)
 
     def __call__(self, observations: Any, masks: Array, context: PolicyContext) -> Array:
-        actions = self.advise(masks, context)
+        actions = self.advise(masks, context.slots, context.positions, context.episode_starts)
         return np.where(actions == NO_ADVICE, random_actions(masks, context.rng), actions)
 
 

@@ -1,0 +1,63 @@
+"""A run's logs: progress.csv, and the same numbers for TensorBoard."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+from solitaire_env import files
+
+LOG_FILE = "progress.csv"
+COLUMNS = (
+    "steps",
+    "seconds",
+    "phase",
+    "head_start",
+    "learning_rate",
+    "imitation_loss",
+    "train_win_rate",
+    "value_loss",
+    "entropy",
+    "approx_kl",
+    "explained_variance",
+    "validation_win_rate",
+    "validation_cards_home",
+)
+
+
+def read_log(folder: Path) -> list[dict[str, str]]:
+    if not (folder / LOG_FILE).is_file():
+        raise ValueError(f"{folder} is not a training run: it has no {LOG_FILE}")
+    reader = csv.DictReader(io.StringIO(files.read_text(folder / LOG_FILE, limit=None), newline=""))
+    if not {"steps", "seconds", "validation_win_rate"} <= set(reader.fieldnames or ()):
+        raise ValueError(f"{folder / LOG_FILE} does not have the columns that training wrote")
+    return list(reader)
+
+
+class Log:
+    def __init__(self, folder: Path, steps: int) -> None:
+        """Go on from a checkpoint at `steps`, dropping whatever was logged after it."""
+        from torch.utils.tensorboard import SummaryWriter
+
+        self._path = folder / LOG_FILE
+        earlier = read_log(folder) if self._path.exists() else []
+        self._rows: list[dict[str, Any]] = [row for row in earlier if int(row["steps"]) <= steps]
+        writer: Any = SummaryWriter
+        self._board = writer(str(folder / "tensorboard"), purge_step=steps + 1)
+
+    def add(self, row: dict[str, Any]) -> None:
+        self._rows.append({k: f"{v:.6g}" if isinstance(v, float) else v for k, v in row.items()})
+        for name, value in row.items():
+            if name not in ("steps", "phase"):
+                self._board.add_scalar(name, value, row["steps"])
+
+    def flush(self) -> None:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(self._rows)
+        files.write_atomically(self._path, text.getvalue())
+        self._board.flush()
+
+    def close(self) -> None:
+        self._board.close()

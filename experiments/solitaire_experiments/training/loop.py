@@ -1,0 +1,250 @@
+"""The training loop: imitation of the solver, then MaskablePPO, one round at a time."""
+
+import io
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule, update_learning_rate
+from tqdm import tqdm
+
+from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv
+from solitaire_agents.muon import Muon
+from solitaire_agents.saved_models import BEST, CHECKPOINT_VERSION, LATEST, load_model
+from solitaire_env import DEALS, SolitaireVectorEnv, evaluate, files
+from solitaire_env.core.board import Array
+from solitaire_env.sb3_models import RUN_ATTRIBUTE
+from solitaire_env.settings import HELPS
+from solitaire_env.workers import all_cores
+from solitaire_experiments.deal_text import parse_deals
+from solitaire_experiments.training.hard_deals import hardest_deals
+from solitaire_experiments.training.imitation import imitate, lessons
+from solitaire_experiments.training.logs import Log
+from solitaire_experiments.training.settings import TrainSettings
+
+_LESSONS_PER_ROUND = 8
+_VALUE_ONLY_ROUNDS = 2  # after imitation, which leaves the value head untrained
+_CHECKPOINT_SECONDS = 10
+
+
+def checked_device(name: str) -> None:
+    try:
+        torch.zeros(1, device="cpu" if name == "auto" else name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0][:100]
+        raise ValueError(f"the device {name!r} cannot be used: {reason}") from None
+
+
+class Run:
+    def __init__(self, settings: TrainSettings, folder: Path) -> None:
+        self.settings: Any = settings  # resolved, so that nothing a recipe sets is None
+        self.folder = folder
+        torch.set_num_threads(settings.threads or min(all_cores(), 4))
+        self.deals = parse_deals(settings.deals)
+        self.keywords = {
+            **settings.env,
+            "deals": self.deals,
+            "max_episode_steps": settings.episode_steps,
+        }
+        self.env = SolitaireVecEnv(settings.game, settings.num_envs, **self.keywords)
+        self.model = self._resume() if (folder / LATEST).exists() else self._begin()
+        self.model.set_logger(Logger(None, []))
+        self.state: dict[str, Any] = getattr(self.model, RUN_ATTRIBUTE)
+
+        # The steps done are part of the seed, so that a resumed run meets new deals.
+        self.rng = np.random.default_rng([self.model.num_timesteps, settings.seed])
+        self.model.set_random_seed(int(self.rng.integers(2**32)))
+        self.env.seed(int(self.rng.integers(2**63)))
+        self._lessons: Iterator[tuple[Array, ...]] | None = None
+
+    def _begin(self) -> MaskablePPO:
+        settings, rules = self.settings, asdict(self.env.native.variant)
+        policy: Any = {"cards": CardPolicy, "piles": PilePolicy, "mlp": "MlpPolicy"}[settings.policy]
+        options: dict[str, Any] = {"net_arch": [settings.width] * settings.layers}
+        if settings.policy != "mlp":
+            options = {"game": rules, "width": settings.width, "layers": settings.layers}
+            options["optimizer_class"] = Muon
+        model = MaskablePPO(
+            policy,
+            self.env,
+            n_steps=settings.rollout_steps,
+            batch_size=settings.batch_size,
+            n_epochs=settings.epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            ent_coef=settings.entropy,
+            vf_coef=settings.value_weight,
+            stats_window_size=1000,
+            policy_kwargs=options,
+            seed=int(np.random.default_rng(settings.seed).integers(2**32)),
+            device=settings.device,
+        )
+        state = {
+            "format_version": CHECKPOINT_VERSION,
+            "rules": rules,
+            "keywords": {name: settings.env[name] for name in ("observation", *HELPS)},
+            "seconds": 0.0,
+            "ppo_rounds": 0,
+            "validations": 0,
+            "best": [-1.0, 0.0],  # win rate, then cards home
+        }
+        setattr(model, RUN_ATTRIBUTE, state)
+        return model
+
+    def _resume(self) -> MaskablePPO:
+        model: MaskablePPO = load_model(self.folder / LATEST, self.settings.device)
+        model.set_env(self.env)
+        return model
+
+    @property
+    def done(self) -> float:
+        """The share of the budget that is spent."""
+        if self.settings.steps:
+            return min(1.0, float(self.model.num_timesteps / self.settings.steps))
+        return min(1.0, float(self.state["seconds"] / 60 / self.settings.minutes))
+
+    def train(self, progress: bool | None) -> None:
+        bar = tqdm(
+            total=100,
+            initial=100 * self.done,
+            desc="training",
+            bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}",
+            disable=None if progress is None else not progress,
+        )
+        log = Log(self.folder, self.model.num_timesteps)
+        shown: dict[str, str] = {}
+        saved_at = -math.inf
+        with bar, closing(log), _deferred_interrupt() as interrupted:
+            while self.done < 1:
+                log.add(row := self._round())
+                has_validated = "validation_win_rate" in row
+                is_due = self.state["seconds"] > saved_at + _CHECKPOINT_SECONDS
+                is_stopping = interrupted.is_set()
+                if has_validated or is_due or is_stopping:
+                    log.flush()
+                    self._save(LATEST)
+                    saved_at = self.state["seconds"]
+                if is_stopping and self.done < 1:
+                    raise KeyboardInterrupt
+                shown["steps"] = f"{row['steps']:,}"
+                for name in ("train_win_rate", "validation_win_rate"):
+                    shown |= {name.split("_")[0]: f"{row[name]:.1%}"} if name in row else {}
+                bar.set_postfix(shown, refresh=False)
+                bar.update(100 * self.done - bar.n)
+
+    def _round(self) -> dict[str, Any]:
+        started = time.monotonic()
+        row = self._imitate() if self.done < self.settings.imitation else self._reinforce()
+        self.state["seconds"] += time.monotonic() - started
+        while (due := int(self.done * self.settings.validations)) > self.state["validations"]:
+            started = time.monotonic()
+            self.state["validations"] = due
+            if "validation_win_rate" not in row:
+                row |= self._validate()
+            self.state["seconds"] += time.monotonic() - started
+        return {"steps": self.model.num_timesteps, "seconds": self.state["seconds"], **row}
+
+    def _imitate(self) -> dict[str, Any]:
+        settings = self.settings
+        if self._lessons is None:
+            envs = SolitaireVectorEnv(settings.game, settings.num_envs, **self.keywords)
+            seeds = self.rng.integers(2**63, size=settings.num_envs).tolist()
+            self._lessons = lessons(envs, seeds, settings.teacher_beam)
+        rate = settings.imitation_rate * _decay(self.done / settings.imitation)
+        update_learning_rate(self.model.policy.optimizer, rate)
+        batches = [next(self._lessons) for _ in range(_LESSONS_PER_ROUND)]
+        losses = [imitate(self.model.policy, batch) for batch in batches if len(batch[0])]
+        self.model.num_timesteps += _LESSONS_PER_ROUND * settings.num_envs
+        row = {"phase": "imitation", "learning_rate": rate}
+        return row | ({"imitation_loss": float(np.mean(losses))} if losses else {})
+
+    def _reinforce(self) -> dict[str, Any]:
+        settings, model = self.settings, self.model
+        done = (self.done - settings.imitation) / (1 - settings.imitation)
+        head_start = self._choose_deals(done)
+        rate = settings.learning_rate * _decay(done)
+        model.lr_schedule = ConstantSchedule(rate)
+        is_value_only = settings.imitation and self.state["ppo_rounds"] < _VALUE_ONLY_ROUNDS
+        for name, weights in model.policy.named_parameters():
+            weights.requires_grad_("value" in name or not is_value_only)
+        if is_value_only:
+            model.lr_schedule = ConstantSchedule(settings.imitation_rate)
+
+        model.learn(settings.num_envs * settings.rollout_steps, reset_num_timesteps=False)
+        self.state["ppo_rounds"] += 1
+        logged = model.logger.name_to_value
+        row = {"phase": "ppo", "head_start": head_start, "learning_rate": model.lr_schedule(0)}
+        for name in ("value_loss", "approx_kl", "explained_variance"):
+            row[name] = float(logged[f"train/{name}"])
+        row["entropy"] = -float(logged["train/entropy_loss"])
+        if model.ep_success_buffer:
+            row["train_win_rate"] = float(np.mean(model.ep_success_buffer))
+        return row
+
+    def _choose_deals(self, done: float) -> int:
+        """Set the deals of the next rollout, and return their head start."""
+        settings = self.settings
+        head_start = max(settings.env["head_start"], math.ceil(settings.curriculum * (1 - 2 * done)))
+        self.env.native.configure(head_start=head_start)
+        if settings.hardest < 1:
+            games = max(1, settings.num_envs * settings.rollout_steps // 64)
+            variant = self.env.native.variant
+            deals = hardest_deals(variant, head_start, self.deals, games, settings.hardest, self.rng)
+            self.env.native.configure(deals=deals)
+        return int(head_start)
+
+    def _validate(self) -> dict[str, float]:
+        settings = self.settings
+        report = evaluate(
+            self.model,
+            settings.game,
+            DEALS["validation"][: settings.validation_deals],
+            deterministic=settings.env["no_repeat"],  # Without that help, the argmax loops.
+            progress=False,
+            **settings.env,
+        )
+        score = [report.win_rate, report.totals["mean_cards_home"]]
+        if score >= self.state["best"]:
+            self.state["best"] = score
+            self._save(BEST)
+        return {"validation_win_rate": score[0], "validation_cards_home": score[1]}
+
+    def _save(self, name: str) -> None:
+        content = io.BytesIO()
+        self.model.save(content, exclude=["_last_obs", "ep_info_buffer", "ep_success_buffer"])
+        files.write_atomically(self.folder / name, content.getvalue())
+
+
+def _decay(done: float) -> float:
+    return max(1 - done, 0.02)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, so that the round ends and is saved."""
+    interrupted = threading.Event()
+    previous = signal.getsignal(signal.SIGINT)
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or previous is not signal.default_int_handler:
+        yield interrupted
+        return
+
+    def note(*_: Any) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, previous)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,141 @@
+"""Everything that decides a training run."""
+
+import sys
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from solitaire_env import checks, files
+from solitaire_env.settings import HELPS, Settings
+from solitaire_env.variants import game_id
+from solitaire_experiments.deal_text import parse_deals
+
+FORMAT_VERSION = 1
+SETTINGS_FILE = "settings.json"
+
+_PPO = {"epochs": 2, "gae_lambda": 0.9, "entropy": 0.005, "value_weight": 0.5, "imitation": 0.0}
+RECIPES: dict[str, dict[str, Any]] = {
+    "cards": {
+        "width": 48,
+        "layers": 3,
+        "imitation": 0.3,
+        "learning_rate": 2e-3,
+        "epochs": 1,
+        "gae_lambda": 0.8,
+        "entropy": 0.01,
+        "value_weight": 4.0,
+    },
+    "piles": {"width": 48, "layers": 1, "learning_rate": 3e-3, **_PPO},
+    "mlp": {"width": 64, "layers": 2, "learning_rate": 1e-3, **_PPO},
+}
+_OBSERVATIONS = {"cards": "board", "piles": "features"}
+
+
+def _setting(default: Any, kind: type, text: str, low: float = 0, high: float | None = None) -> Any:
+    return field(default=default, metadata={"type": kind, "help": text, "range": (low, high)})
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """A setting left at None takes its value from the recipe of the chosen policy."""
+
+    game: str
+    env: dict[str, Any] = field(default_factory=dict)  # environment keywords; the helps are on
+    policy: str = _setting("cards", str, "the network: cards, piles or mlp")
+    minutes: float | None = _setting(None, float, "train for this long (5 without --steps)", 1e-3)
+    steps: int | None = _setting(None, int, "train for this many steps, repeatably", 1)
+    seed: int = _setting(0, int, "the seed of the weights, the deals and the play")
+    device: str = _setting("cpu", str, "PyTorch's device, such as cpu, cuda or auto")
+    threads: int | None = _setting(None, int, "PyTorch's threads (the cores, up to 4)", 1)
+    deals: str = _setting("train", str, "the deals to train on")
+    width: int | None = _setting(None, int, "the network's width", 1)
+    layers: int | None = _setting(None, int, "the network's layers", 1)
+    imitation: float | None = _setting(None, float, "the share spent imitating the solver", 0, 1)
+    imitation_rate: float = _setting(8e-3, float, "the learning rate of imitation", 1e-12)
+    teacher_beam: int = _setting(12, int, "the beam that shortens the solver's solutions")
+    curriculum: int = _setting(0, int, "a head start that shrinks away over half of PPO", 0, 12)
+    hardest: float = _setting(1.0, float, "PPO plays the share of deals hardest to solve", 0.01, 1)
+    num_envs: int = _setting(256, int, "games played side by side", 1)
+    rollout_steps: int = _setting(32, int, "steps of each game between updates", 2)
+    episode_steps: int = _setting(250, int, "where training episodes are cut", 1)
+    batch_size: int = _setting(512, int, "steps in each PPO update", 2)
+    epochs: int | None = _setting(None, int, "passes over each rollout", 1)
+    learning_rate: float | None = _setting(None, float, "PPO's first rate; it falls to 0", 1e-12)
+    gamma: float = _setting(0.995, float, "the discount", 0, 1)
+    gae_lambda: float | None = _setting(None, float, "GAE's lambda", 0, 1)
+    entropy: float | None = _setting(None, float, "the weight of the entropy bonus")
+    value_weight: float | None = _setting(None, float, "the weight of the value loss")
+    validations: int = _setting(5, int, "evaluations on validation deals, evenly spaced", 1)
+    validation_deals: int = _setting(512, int, "deals in each of them", 1, 32_000)
+
+    def resolved(self) -> "TrainSettings":
+        """These settings, checked, with every default filled in."""
+        checks.one_of("policy", self.policy, RECIPES)
+        if self.minutes is not None and self.steps is not None:
+            raise ValueError("give minutes or steps, not both")
+        defaults = {**RECIPES[self.policy], "minutes": None if self.steps else 5.0}
+        values = {}
+        for setting in FLAGS:
+            value = getattr(self, setting.name)
+            if value is None and setting.default is None:
+                values[setting.name] = defaults.get(setting.name)
+            else:
+                values[setting.name] = _checked(setting.name, value, setting.metadata)
+        parse_deals(self.deals)
+        return replace(self, game=game_id(self.game), env=self._resolved_env(), **values)
+
+    def _resolved_env(self) -> dict[str, Any]:
+        if not isinstance(self.env, dict):
+            raise ValueError(f"env must be a table of environment keywords, not {self.env!r}")
+        for keyword in ("deals", "mask_keys", "render_mode"):
+            if self.env.get(keyword) is not None:
+                hint = "; use the setting deals" if keyword == "deals" else ""
+                raise ValueError(f"training does not take the keyword {keyword}{hint}")
+        needed = _OBSERVATIONS.get(self.policy)
+        defaults = {**dict.fromkeys(HELPS, True), "observation": needed or "features"}
+        checked = Settings.of(self.game, defaults | self.env)
+        if needed not in (None, checked.observation):
+            raise ValueError(
+                f"the policy {self.policy} needs observation={needed!r}, not {checked.observation!r}"
+            )
+        return checked.recorded_keywords()
+
+    def save(self, folder: Path) -> None:
+        files.write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **asdict(self)})
+
+
+FLAGS = [setting for setting in fields(TrainSettings) if setting.metadata]
+
+
+def _checked(name: str, value: Any, facts: Any) -> Any:
+    low, high = facts["range"]
+    if facts["type"] is int:
+        return checks.whole_number(name, value, low, high)
+    if facts["type"] is str:
+        if not isinstance(value, str):
+            raise ValueError(f"{name} must be text, not {value!r}")
+        return value
+    number = checks.finite_number(name, value)
+    if number < low or (high is not None and number > high):
+        allowed = f"at least {low}" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be {allowed}, not {value!r}")
+    return number
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings in a TOML file, or in a run's settings.json."""
+    if path.suffix == ".json":
+        values = files.read_json(path, FORMAT_VERSION)
+        del values["format_version"]
+    else:
+        if sys.version_info >= (3, 11):
+            import tomllib
+        else:
+            tomllib = checks.import_extra("tomli", "train")
+        try:
+            values = tomllib.loads(files.read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
+        except tomllib.TOMLDecodeError as error:
+            raise ValueError(f"{path} is not valid TOML: {error}") from None
+    values = {name.replace("-", "_"): value for name, value in values.items()}
+    checks.known_names("setting", values, [setting.name for setting in fields(TrainSettings)])
+    return values
