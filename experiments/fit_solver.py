@@ -27,10 +27,10 @@ from solitaire_env.core.estimate import (
     HIDDEN,
     NETWORK,
     UNIT,
-    count_all,
-    count_column,
+    count,
+    tally_columns,
 )
-from solitaire_env.solver import COST_WEIGHT, Search
+from solitaire_env.solver import Search
 
 # One network serves all games that share a building rule and an empty-column rule.
 FAMILIES = {
@@ -46,19 +46,18 @@ MISTAKES = 60  # vain expansions taken from one search
 
 
 @kernel
-def count_keys(searches: Array, boards: Array, keys: Array, counts: Array) -> None:
-    scratch, board = searches[0], boards[0]
+def count_keys(boards: Array, tallies: Array, above: Array, keys: Array, counts: Array) -> None:
+    board = boards[0]
     for row in range(len(keys)):
-        search.restore(board, keys[row], scratch.above)
-        for column in range(board.columns):
-            count_column(board, column, scratch.by_column[column])
-        count_all(board, board, scratch.by_column, counts[row])
+        search.restore(board, keys[row], above)
+        tally_columns(board, tallies)
+        count(board, board, 0, tallies, counts[row])
 
 
 def measure(done: Search, nodes: Array) -> Array:
     """The counts of these nodes, with the moves made so far as a last column."""
     counts = np.empty((nodes.size, COUNTS), np.float32)
-    count_keys(np.zeros(1, search.SEARCH), done.boards, done.keys[nodes.ravel()], counts)
+    count_keys(done.boards, done.tallies, np.empty(56, np.int8), done.keys[nodes.ravel()], counts)
     costs = done.nodes["cost"][nodes.ravel()]
     return np.column_stack([counts, costs]).astype(np.int16).reshape(*nodes.shape, COUNTS + 1)
 
@@ -82,7 +81,8 @@ def collect(
     expanded, moment = np.unique(parents, return_index=True)
     vain = np.flatnonzero(~np.isin(expanded, path) & (expanded > 0))
     vain = rng.permutation(vain)[:MISTAKES]
-    waiting = path[np.searchsorted(moment[np.searchsorted(expanded, path)], moment[vain])]
+    later = np.searchsorted(moment[np.searchsorted(expanded, path)], moment[vain])
+    waiting = path[later.clip(max=len(path) - 1)]
     lessons = {"mistakes": measure(first, np.column_stack([waiting, expanded[vain]]))}
 
     beam = Search(position, network, STATE_LIMIT, beam_width=BEAM_WIDTH)
@@ -113,7 +113,7 @@ def fit(lessons: dict[str, list[Array]], updates: int) -> Array:
         options = choices[picked].float()
         estimates = moves_left(options)
         pairs = mistakes[torch.randint(len(mistakes), (384,))].float()
-        priorities = moves_left(pairs) + pairs[..., COUNTS] * COST_WEIGHT / UNIT
+        priorities = moves_left(pairs) + pairs[..., COUNTS] * search.COST_WEIGHT / UNIT
         totals = estimates + options[..., COUNTS]
         loss = (
             0.3 * F.smooth_l1_loss(estimates[:, 0], left[picked].float())
@@ -161,10 +161,10 @@ def fit_family(name: str, rounds: int, deals: int) -> Array:
     for round_number in range(rounds):
         if round_number in (1, 2):  # The first networks' solutions are poor teachers.
             lessons["choices"], lessons["left"] = [], []
-        for count in range(deals if round_number else deals // 4):
+        for number in range(deals if round_number else deals // 4):
             deal = int(rng.integers(train.start, train.stop))
-            position = Position.deal(variants[count % len(variants)], deal)
-            for kind, rows in collect(position, network, rng, count % 3 == 0).items():
+            position = Position.deal(variants[number % len(variants)], deal)
+            for kind, rows in collect(position, network, rng, number % 3 == 0).items():
                 lessons[kind].append(rows)
         network = fit(lessons, updates=1000 * (round_number + 1))
         stored, actions = validate(variants[0], network)

@@ -12,21 +12,18 @@ from solitaire_env.deals import DEALS
 from solitaire_env.variants import GAMES, STEP_LIMIT, Variant
 
 if TYPE_CHECKING:
-    from solitaire_env.policies import Agent
-    from solitaire_env.report import Episode
-    from solitaire_env.policies import PolicyContext
-    from solitaire_env.position import Position
-    from solitaire_env.report import Report
     from solitaire_env.env import SolitaireEnv
-    from solitaire_env.vector import SolitaireVectorEnv
-    from solitaire_env.solver import Solution
-    from solitaire_env.oracle import action_verdicts
     from solitaire_env.evaluation import evaluate
-    from solitaire_env.observations import features_from_boards
     from solitaire_env.layouts import observation_layout
-    from solitaire_env.observations import observe
-    from solitaire_env.solver import solve
+    from solitaire_env.notation import format_moves, parse_moves
+    from solitaire_env.observations import features_from_boards, observe
+    from solitaire_env.oracle import action_verdicts
+    from solitaire_env.policies import Agent, PolicyContext
+    from solitaire_env.position import Position
+    from solitaire_env.report import Episode, Report
+    from solitaire_env.solver import Solution, solve
     from solitaire_env.solving import winnable_deals
+    from solitaire_env.vector import SolitaireVectorEnv
 
 __version__ = "0.1.0"
 
@@ -46,6 +43,8 @@ __all__ = [
     "features_from_boards",
     "observation_layout",
     "observe",
+    "format_moves",
+    "parse_moves",
     "solve",
     "winnable_deals",
 ]
@@ -62,6 +61,8 @@ _MODULES = {
     "action_verdicts": "oracle",
     "evaluate": "evaluation",
     "features_from_boards": "observations",
+    "format_moves": "notation",
+    "parse_moves": "notation",
     "observation_layout": "layouts",
     "observe": "observations",
     "solve": "solver",

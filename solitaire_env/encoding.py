@@ -29,7 +29,7 @@ def features_size(variant: Variant) -> int:
 
 def new_boards(variant: Variant, count: int = 1) -> Array:
     """Empty kernel boards under these rules."""
-    return np.frombuffer(bytearray(_blank_board(variant) * count), BOARD)
+    return np.frombuffer(bytearray(_blank_board(variant)) * count, BOARD)
 
 
 @cache

@@ -44,6 +44,11 @@ def distinct_deals(deals: Deals) -> DealSet:
     return numbers
 
 
+def chunks_of(deals: DealSet, size: int, done: int = 0) -> Iterator[tuple[int, DealSet]]:
+    """Each chunk's number and deals, after the first `done` deals."""
+    return ((start // size, deals[start : start + size]) for start in range(done, len(deals), size))
+
+
 def run_job(
     job: Job[Item],
     *,
@@ -99,12 +104,12 @@ def _run_chunks(
     ray: str | None,
     progress: bool | None,
 ) -> Iterator[list[Record]]:
-    starts = range(done, len(job.deals), job.chunk_size)
-    chunks = ((s // job.chunk_size, job.deals[s : s + job.chunk_size]) for s in starts)
+    chunks = chunks_of(job.deals, job.chunk_size, done)
+    processes = min(processes, len(range(done, len(job.deals), job.chunk_size)))
     if ray is not None:
         mapped = workers.map_on_ray(job.work, chunks, ray)
-    elif min(processes, len(starts)) > 1:
-        mapped = workers.map_on_processes(job.work, chunks, min(processes, len(starts)))
+    elif processes > 1:
+        mapped = workers.map_on_processes(job.work, chunks, processes)
     else:
         mapped = workers.map_here(job.work, chunks)
     hidden = None if progress is None else not progress  # None: shown only on a terminal
@@ -133,7 +138,9 @@ def _earlier_summary(folder: Path, summary: Record, resume: bool) -> Record | No
         raise FileExistsError(f"{folder} holds results; choose another folder, or resume that job")
     earlier = files.read_json(folder / results.SUMMARY, results.FORMAT_VERSION)
     ignored = ("format_version", "versions", "complete")
-    files.require_same_settings(folder, earlier, {k: summary[k] for k in summary if k not in ignored})
+    files.require_same_settings(
+        folder, earlier, {k: summary[k] for k in summary if k not in ignored}
+    )
     return earlier
 
 

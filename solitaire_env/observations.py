@@ -46,7 +46,9 @@ def checked_boards(variant: Variant, boards: ArrayLike) -> Array:
     with np.errstate(invalid="ignore"):
         codes = np.array(given, np.int8, order="C")
     changed = np.flatnonzero((codes != given).any(axis=1))
-    row = changed[0] if len(changed) else validity.first_invalid(encoding.new_boards(variant), codes)
+    row = (
+        changed[0] if len(changed) else validity.first_invalid(encoding.new_boards(variant), codes)
+    )
     if row >= 0:
         try:
             Position.from_observation(variant, given[row])

@@ -75,9 +75,7 @@ def settings_for(agent: Agent, game: str | Variant, keywords: dict[str, Any]) ->
     settings = Settings.of(game, {**agent.keywords, **keywords})
     needed = agent.keywords.get("observation", settings.observation)
     if needed != settings.observation:
-        raise ValueError(
-            f"{agent.name} needs observation={needed!r}, not {settings.observation!r}"
-        )
+        raise ValueError(f"{agent.name} needs observation={needed!r}, not {settings.observation!r}")
     return settings
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib.util
+import io
 from dataclasses import replace
 from typing import Any
 
@@ -148,6 +150,19 @@ class Position:
 
     def __str__(self) -> str:
         return board_text.write_board(self._piles())
+
+    def _repr_png_(self) -> bytes | None:
+        """A picture for notebooks. Without the `render` extra, they show the text."""
+        if importlib.util.find_spec("PIL") is None:
+            return None
+        from solitaire_env.rendering.picture import draw_picture
+
+        content = io.BytesIO()
+        draw_picture(self).save(content, "PNG")
+        return content.getvalue()
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))
 
     def __repr__(self) -> str:
         return f"Position.parse({self._variant!r}, {str(self)!r})"

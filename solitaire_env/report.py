@@ -64,7 +64,9 @@ class Report:
         return low, high
 
     def __repr__(self) -> str:
-        return f"<Report: {self.summary['agent']} on {self.summary['id']}, {format_rate(self.totals)}>"
+        return (
+            f"<Report: {self.summary['agent']} on {self.summary['id']}, {format_rate(self.totals)}>"
+        )
 
     def __str__(self) -> str:
         summary, totals = self.summary, self.totals

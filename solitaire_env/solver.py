@@ -11,15 +11,13 @@ import numpy as np
 from solitaire_env import checks, encoding
 from solitaire_env.core import search, seen
 from solitaire_env.core.board import KEY_WORDS, Array
-from solitaire_env.core.estimate import NETWORK, UNIT
+from solitaire_env.core.estimate import NETWORK, TALLIES, TALLY
 from solitaire_env.position import Position, require_position, stack_codes
 from solitaire_env.runs import expand
 
 Verdict = Literal["winnable", "lost", "unknown"]
 
 DEFAULT_MAX_STATES = 1_000_000
-COST_WEIGHT = UNIT * 3 // 8  # More gives shorter solutions, less gives them sooner.
-_BEAM_COST_WEIGHT = 256 * UNIT  # above any estimate, so that the beam goes level by level
 _FIRST_CAPACITY = 4096
 _SLICE = 20_000  # Ctrl-C waits for a kernel, so none may run for long.
 
@@ -31,7 +29,9 @@ class Solution:
     states: int  # how many positions the deciding search stored
 
 
-def solve(position: Position, max_states: int = DEFAULT_MAX_STATES, *, shorten: int = 0) -> Solution:
+def solve(
+    position: Position, max_states: int = DEFAULT_MAX_STATES, *, shorten: int = 0
+) -> Solution:
     """Decide whether `position` can be won, storing at most `max_states` positions.
 
     `shorten` is the width of a beam search that then looks for a shorter solution.
@@ -76,10 +76,10 @@ class Search:
     ) -> None:
         self._position, self._network, self._max_states = position, network, max_states
         # Sequence moves reach the same positions in fewer steps, so the search always uses them.
-        self.boards = encoding.new_boards(position._with_supermoves().variant, 2)
+        self.boards = encoding.new_boards(position._with_supermoves().variant, search.RECENT + 1)
+        self.tallies = np.zeros(TALLIES, TALLY)
         self._codes = stack_codes([position])[0]
         self._state = np.zeros(1, search.SEARCH)
-        self._state["cost_weight"] = _BEAM_COST_WEIGHT if beam_width else COST_WEIGHT
         self._state["beam_width"] = beam_width
         self._state["splits_runs"] = not position.variant.supermoves
         self._allocate(min(max_states, _FIRST_CAPACITY))
@@ -95,6 +95,7 @@ class Search:
                 self.boards,
                 self._codes,
                 self._network,
+                self.tallies,
                 self.keys,
                 self._index,
                 self.nodes,
@@ -132,5 +133,9 @@ class Search:
         self._allocate(min(self._max_states, 4 * len(keys)))
         for start in range(0, len(keys), _SLICE):
             part = slice(start, min(start + _SLICE, len(keys)))
-            self.keys[part], self.nodes[part], self._queue[part] = keys[part], nodes[part], queue[part]
+            self.keys[part], self.nodes[part], self._queue[part] = (
+                keys[part],
+                nodes[part],
+                queue[part],
+            )
             seen.reindex(self.keys, self._index, part.start, part.stop)

@@ -112,4 +112,6 @@ def game_id(game: str | Variant) -> str:
     for name, base in sorted(GAMES.items(), key=lambda entry: entry[1] != variant):
         if len(base.dealt_cells) <= variant.cells and Variant.of(base, **rules) == variant:
             return f"{name}-v0"
-    raise ValueError(f"no id deals cards to the cells {variant.dealt_cells}, so none can be recorded")
+    raise ValueError(
+        f"no id deals cards to the cells {variant.dealt_cells}, so none can be recorded"
+    )

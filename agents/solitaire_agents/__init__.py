@@ -29,7 +29,11 @@ __all__ = [
     "solver",
 ]
 
-_MODULES = {"CardPolicy": "card_network", "PilePolicy": "pile_network", "SolitaireVecEnv": "sb3_env"}
+_MODULES = {
+    "CardPolicy": "card_network",
+    "PilePolicy": "pile_network",
+    "SolitaireVecEnv": "sb3_env",
+}
 
 
 def _load(name: str) -> Any:

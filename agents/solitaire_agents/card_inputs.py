@@ -86,7 +86,9 @@ def transposed(links: Links, columns: int) -> Links:
 
 
 def _empty_links(rows: int, entries: int) -> Links:
-    return Links(np.zeros(rows + 1, np.int32), np.empty(entries, np.int32), np.empty(entries, np.float32))
+    return Links(
+        np.zeros(rows + 1, np.int32), np.empty(entries, np.int32), np.empty(entries, np.float32)
+    )
 
 
 @kernel

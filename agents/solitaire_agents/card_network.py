@@ -95,7 +95,9 @@ class CardNetwork(nn.Module):
         self.move_cards = nn.Linear(MOVE_CARDS * width, width)
         self.move_kind = nn.Linear(MOVE_SIZE, width, bias=False)
         self.move_table = nn.Linear(width, width, bias=False)
-        self.score = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
+        self.score = nn.Sequential(
+            nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1)
+        )
         self.value = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, 1))
 
     def forward(self, observations: Any, masks: Any = None) -> tuple[Tensor, Tensor]:

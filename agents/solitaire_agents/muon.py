@@ -49,5 +49,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     wide = (matrix.T if is_tall else matrix) / (matrix.square().sum().sqrt() + 1e-12)
     for _ in range(5):
         gram = wide @ wide.T
-        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), wide, beta=3.4445)
+        wide = torch.addmm(
+            wide, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), wide, beta=3.4445
+        )
     return wide.T if is_tall else wide

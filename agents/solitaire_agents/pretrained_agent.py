@@ -26,4 +26,6 @@ def _policy_for(variant: Variant) -> Callable[[Array, Array], Array]:
     return load_weights(WEIGHTS[variant]).best_actions
 
 
-pretrained = Agent("pretrained", _policy_for, {"observation": "board", **dict.fromkeys(HELPS, True)})
+pretrained = Agent(
+    "pretrained", _policy_for, {"observation": "board", **dict.fromkeys(HELPS, True)}
+)

@@ -1,6 +1,7 @@
 """A position as kernels hold it: the cards, and the tables that make every look-up one read.
 
 A card's code is 4 * rank + suit, with ranks 1 to 13 and suits C D H S. Code 0 is no card.
+Masks such as `& 63` on an index spare Numba its test for a negative one.
 """
 
 from typing import Any, TypeAlias
@@ -23,8 +24,8 @@ KEY_WORDS = 7
 _FIELDS = np.dtype(
     [
         ("under", np.int8, CARD_END),  # by card: what it lies on
-        ("pile", np.int8, 60),  # by card
-        ("level", np.int8, 60),  # by card: how many cards lie beneath it
+        ("pile", np.int8, 64),  # by card
+        ("level", np.int8, 64),  # by card: how many cards lie beneath it
         ("run", np.int8, CARD_END),  # by card: the length of the built run that ends with it
         ("top", np.int8, NOWHERE + 1),  # by pile
         ("height", np.int8, NOWHERE + 1),  # by pile
@@ -65,7 +66,8 @@ def first_slot(board: Board, pile: int) -> int:
 @helper
 def depth(board: Board, card: int) -> int:
     """How many cards cover `card`; more than any column holds if it is in no pile."""
-    return int(board.height[board.pile[card]] - board.level[card] - 1)
+    card &= 63
+    return int(board.height[board.pile[card] & 31] - board.level[card] - 1)
 
 
 @helper

@@ -24,7 +24,16 @@ from solitaire_env.core.board import (
     put_home,
 )
 from solitaire_env.core.compiler import helper, kernel
-from solitaire_env.core.estimate import COLUMN_COUNTS, COUNTS, count_all, count_column, moves_left
+from solitaire_env.core.estimate import (
+    BURIAL,
+    CARDS_LEFT,
+    COUNTS,
+    UNIT,
+    Network,
+    count,
+    moves_left,
+    tally_columns,
+)
 from solitaire_env.core.rules import (
     MAX_MOVES,
     action_of,
@@ -40,17 +49,24 @@ Search: TypeAlias = Any  # one record of dtype SEARCH
 
 PAUSED, FOUND, EXHAUSTED, FULL = range(4)
 
+# These only order the search. They are in UNITs, and were tuned on `validation` deals.
+COST_WEIGHT = 256  # of a move made: more gives shorter solutions, less gives them sooner
+_CROWD_WEIGHT = 350
+_DIVE_MARGIN = 300
+_DIVE_WAIT = 700
+_BEAM_COST_WEIGHT = 256 * UNIT  # above any estimate, so that the beam goes level by level
+_CROWDS = 1024
+
 SEARCH = np.dtype(
     [
-        ("cost_weight", np.int64),  # how much a move made counts against a move left, in UNITs
         ("beam_width", np.int64),  # 0 for best-first search
         ("splits_runs", np.int64),  # whether a run will be played card by card
         ("stored", np.int64),
         ("queued", np.int64),
         ("beam_cost", np.int64),
         ("beam_used", np.int64),
+        ("crowds", np.int32, _CROWDS),  # how many positions of each kind have been stored
         ("counts", np.float32, COUNTS),
-        ("by_column", np.float32, (11, COLUMN_COUNTS)),
         ("moves", np.int16, MAX_MOVES),
         ("safe", np.int16, 52),
         ("above", np.int8, CARD_END),
@@ -63,6 +79,7 @@ NODE = np.dtype(
     [("parent", np.int32), ("cost", np.int32), ("card", np.int8), ("support", np.int8)], align=True
 )
 
+RECENT = 128  # The newest nodes keep their boards, since most are expanded soon or never.
 _NODE_BITS = 31
 MAX_STATES = 2**30
 _LAST_NODE = 2**_NODE_BITS - 1
@@ -105,7 +122,8 @@ def _push(search: Search, queue: Array, priority: int, node: int) -> None:
 
 
 @helper
-def _pop(search: Search, queue: Array) -> int:
+def _pop(search: Search, queue: Array) -> tuple[int, int]:
+    """The lowest priority, and its node."""
     first = queue[0]
     search.queued -= 1
     entry, place = queue[search.queued], 0
@@ -117,7 +135,7 @@ def _pop(search: Search, queue: Array) -> int:
         queue[place] = queue[child]
         place = child
     queue[place] = entry
-    return int(_LAST_NODE - (first & _LAST_NODE))
+    return first >> _NODE_BITS, _LAST_NODE - (first & _LAST_NODE)
 
 
 @helper
@@ -129,8 +147,20 @@ def _support(board: Board, move: int) -> int:
 @helper
 def _cost(search: Search, board: Board, move: int) -> int:
     """Moves home are free, since every solution has the same number of them."""
-    _, destination, count = unpack(move)
-    return int((destination != board.piles) + search.splits_runs * 2 * (count - 1))
+    _, destination, carried = unpack(move)
+    return int((destination != board.piles) + search.splits_runs * 2 * (carried - 1))
+
+
+@helper
+def _priority(search: Search, network: Network, cost: int) -> int:
+    """Of the position that was counted last. The lowest is expanded first."""
+    estimate = moves_left(network, search.counts)
+    if search.beam_width:
+        return _BEAM_COST_WEIGHT * cost + estimate
+    # Shuffling cards without digging any out gives crowds of like positions. Those go further back.
+    kind = 37 * int(search.counts[CARDS_LEFT]) + int(search.counts[BURIAL]) & _CROWDS - 1
+    search.crowds[kind] += 1
+    return COST_WEIGHT * cost + estimate + int(_CROWD_WEIGHT * np.sqrt(search.crowds[kind]))
 
 
 @helper
@@ -147,35 +177,42 @@ def explore(
     boards: Array,
     codes: Array,
     networks: Array,
+    tallies: Array,
     keys: Array,
     index: Array,
     nodes: Array,
     queue: Array,
     expansions: int,
 ) -> int:
-    """Start or go on with a search from `codes`. After FOUND, the last node is the win."""
-    search, board, child = searches[0], boards[0], boards[1]
+    """Start or go on with a search from `codes`. After FOUND, the last node is the win.
+
+    `boards` has RECENT + 1 rows.
+    """
+    search, board = searches[0], boards[RECENT]
     if search.stored == 0:
-        load(board, codes)
-        play_safe_moves(board, search.safe, 0)
-        seen.add(keys, index, board.words, seen.find(keys, index, board.words), 0)
+        start = boards[0]
+        load(start, codes)
+        play_safe_moves(start, search.safe, 0)
+        seen.add(keys, index, start.words, seen.find(keys, index, start.words), 0)
         nodes[0].parent, nodes[0].cost = -1, 0
         search.stored = 1
         _push(search, queue, 0, 0)
-        if board.cards_home == 52:
+        if start.cards_home == 52:
             return FOUND
 
     for _ in range(expansions):
         if search.queued == 0:
             return EXHAUSTED
-        node = _pop(search, queue)
+        own_priority, node = _pop(search, queue)
         if _is_outside_beam(search, nodes[node].cost):
             continue
-        restore(board, keys[node], search.above)
-        for column in range(board.columns):
-            count_column(board, column, search.by_column[column])
+        if search.stored - node < RECENT:
+            copy(boards[node % RECENT], board)
+        else:
+            restore(board, keys[node], search.above)
+        tally_columns(board, tallies)
         for number in range(list_moves(board, search.moves, True)):
-            move = search.moves[number]
+            move, child = search.moves[number], boards[search.stored % RECENT]
             copy(board, child)
             play(child, move)
             play_safe_moves(child, search.safe, 0)
@@ -183,7 +220,7 @@ def explore(
             if index[bucket]:
                 continue
             if search.stored == len(keys):
-                _push(search, queue, -_LAST_NODE, node)  # Its other moves come first, given room.
+                _push(search, queue, own_priority, node)  # It has moves left to try.
                 search.beam_used -= 1
                 return FULL
             seen.add(keys, index, child.words, bucket, search.stored)
@@ -194,9 +231,13 @@ def explore(
             search.stored += 1
             if child.cards_home == 52:
                 return FOUND
-            count_all(child, board, search.by_column, search.counts)
-            priority = search.cost_weight * added.cost + moves_left(networks[0], search.counts)
+            count(child, board, unpack(move)[1], tallies, search.counts)
+            priority = _priority(search, networks[0], added.cost)
             _push(search, queue, priority, search.stored - 1)
+            if search.beam_width == 0 and priority <= own_priority + _DIVE_MARGIN:
+                # Good enough to follow at once. The parent's other moves wait in the queue.
+                _push(search, queue, max(own_priority, priority) + _DIVE_WAIT, node)
+                break
     return PAUSED
 
 

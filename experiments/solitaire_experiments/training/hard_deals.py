@@ -8,7 +8,7 @@ import numpy as np
 from solitaire_env import Position, Variant, solve
 from solitaire_env.deals import DealSet
 
-_STATE_LIMIT = 6_000  # Deals that need more all count as hardest.
+_STATE_LIMIT = 3_000  # Deals that need more all count as hardest.
 
 
 def hardest_deals(

@@ -5,7 +5,10 @@ import io
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from solitaire_env import files
+from solitaire_env.core.board import Array
 
 LOG_FILE = "progress.csv"
 COLUMNS = (
@@ -61,3 +64,15 @@ class Log:
 
     def close(self) -> None:
         self._board.close()
+
+
+def validation_curve(folder: Path, x_name: str) -> tuple[Array, Array]:
+    """The steps or seconds of each validation, and its win rate."""
+    rows = [row for row in read_log(folder) if row["validation_win_rate"]]
+    if not rows:
+        raise ValueError(f"{folder} has not been validated yet")
+    try:
+        points = np.array([[float(row[x_name]), float(row["validation_win_rate"])] for row in rows])
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{folder / LOG_FILE} is damaged: {error}") from None
+    return points[:, 0], points[:, 1]

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv
+from solitaire_agents.muon import Muon
+from solitaire_agents.saved_models import BEST, CHECKPOINT_VERSION, LATEST, load_model
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, update_learning_rate
 from tqdm import tqdm
 
-from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv
-from solitaire_agents.muon import Muon
-from solitaire_agents.saved_models import BEST, CHECKPOINT_VERSION, LATEST, load_model
 from solitaire_env import DEALS, SolitaireVectorEnv, evaluate, files
 from solitaire_env.core.board import Array
 from solitaire_env.sb3_models import RUN_ATTRIBUTE
@@ -69,7 +69,9 @@ class Run:
 
     def _begin(self) -> MaskablePPO:
         settings, rules = self.settings, asdict(self.env.native.variant)
-        policy: Any = {"cards": CardPolicy, "piles": PilePolicy, "mlp": "MlpPolicy"}[settings.policy]
+        policy: Any = {"cards": CardPolicy, "piles": PilePolicy, "mlp": "MlpPolicy"}[
+            settings.policy
+        ]
         options: dict[str, Any] = {"net_arch": [settings.width] * settings.layers}
         if settings.policy != "mlp":
             options = {"game": rules, "width": settings.width, "layers": settings.layers}
@@ -194,12 +196,16 @@ class Run:
     def _choose_deals(self, done: float) -> int:
         """Set the deals of the next rollout, and return their head start."""
         settings = self.settings
-        head_start = max(settings.env["head_start"], math.ceil(settings.curriculum * (1 - 2 * done)))
+        head_start = max(
+            settings.env["head_start"], math.ceil(settings.curriculum * (1 - 2 * done))
+        )
         self.env.native.configure(head_start=head_start)
         if settings.hardest < 1:
             games = max(1, settings.num_envs * settings.rollout_steps // 64)
             variant = self.env.native.variant
-            deals = hardest_deals(variant, head_start, self.deals, games, settings.hardest, self.rng)
+            deals = hardest_deals(
+                variant, head_start, self.deals, games, settings.hardest, self.rng
+            )
             self.env.native.configure(deals=deals)
         return int(head_start)
 

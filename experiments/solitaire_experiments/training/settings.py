@@ -13,13 +13,21 @@ from solitaire_experiments.deal_text import parse_deals
 FORMAT_VERSION = 1
 SETTINGS_FILE = "settings.json"
 
-_PPO = {"epochs": 2, "gae_lambda": 0.9, "entropy": 0.005, "value_weight": 0.5, "imitation": 0.0}
+_PPO = {
+    "epochs": 2,
+    "gae_lambda": 0.9,
+    "entropy": 0.005,
+    "value_weight": 0.5,
+    "imitation": 0.0,
+    "batch_size": 512,
+}
 RECIPES: dict[str, dict[str, Any]] = {
     "cards": {
         "width": 48,
         "layers": 3,
         "imitation": 0.3,
-        "learning_rate": 2e-3,
+        "learning_rate": 4e-3,
+        "batch_size": 256,
         "epochs": 1,
         "gae_lambda": 0.8,
         "entropy": 0.01,
@@ -58,7 +66,7 @@ class TrainSettings:
     num_envs: int = _setting(256, int, "games played side by side", 1)
     rollout_steps: int = _setting(32, int, "steps of each game between updates", 2)
     episode_steps: int = _setting(250, int, "where training episodes are cut", 1)
-    batch_size: int = _setting(512, int, "steps in each PPO update", 2)
+    batch_size: int | None = _setting(None, int, "steps in each PPO update", 2)
     epochs: int | None = _setting(None, int, "passes over each rollout", 1)
     learning_rate: float | None = _setting(None, float, "PPO's first rate; it falls to 0", 1e-12)
     gamma: float = _setting(0.995, float, "the discount", 0, 1)

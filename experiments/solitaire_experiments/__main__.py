@@ -1,0 +1,5 @@
+import sys
+
+from solitaire_experiments.cli import main
+
+sys.exit(main())

@@ -1,0 +1,106 @@
+"""The arguments that several subcommands share."""
+
+import argparse
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from solitaire_env import Position, checks, files
+from solitaire_env.settings import KEYWORDS, Settings
+from solitaire_env.solver import DEFAULT_MAX_STATES
+from solitaire_env.solving import GAME_KEYWORDS
+
+PLAY_KEYWORDS = (*(k for k in KEYWORDS if k not in ("deals", "render_mode")), "max_episode_steps")
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def add_game(
+    parser: argparse.ArgumentParser, text: str = "such as EightOff-v0", **more: Any
+) -> None:
+    parser.add_argument("game", metavar="GAME", help=text, **more)
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an environment keyword, such as cells=3; may be repeated",
+    )
+
+
+def keywords(options: argparse.Namespace, allowed: Collection[str]) -> dict[str, Any]:
+    found = {}
+    for item in options.set:
+        name, equals, text = (part.strip() for part in item.partition("="))
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, such as cells=3, not {item!r}")
+        found[name] = text.split(",") if name == "mask_keys" and "," in text else _value(text)
+    checks.known_names("keyword", found, allowed)
+    return found
+
+
+def _value(text: str) -> Any:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return _WORDS.get(text.lower(), text)
+
+
+def add_start(group: Any) -> None:
+    group.add_argument("--deal", type=int, metavar="N", help="a deal number")
+    group.add_argument("--board", type=Path, metavar="FILE", help="a board as text")
+
+
+def start_position(options: argparse.Namespace) -> Position:
+    settings = Settings.of(options.game, keywords(options, GAME_KEYWORDS))
+    if options.board is None:
+        return Position.deal(settings.variant, options.deal, head_start=settings.head_start)
+    text = files.read_text(options.board)
+    try:
+        return Position.parse(settings.variant, text)
+    except ValueError as error:
+        raise ValueError(f"{options.board}: {error}") from None
+
+
+def add_agent(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--agent",
+        required=True,
+        help="random, greedy, pretrained, solver, a run's folder, a saved SB3 model, or module:name",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of a stochastic agent (default: 0)")
+    parser.add_argument("--deterministic", action="store_true", help="take an SB3 model's argmax")
+
+
+def add_state_limit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--max-states",
+        type=int,
+        default=DEFAULT_MAX_STATES,
+        metavar="N",
+        help=f"the positions that one search may store (default: {DEFAULT_MAX_STATES:,})",
+    )
+
+
+def add_job(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder for the results")
+    parser.add_argument("--resume", action="store_true", help="go on with the job in --out")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=int, metavar="N", help="processes (default: all cores)")
+    where.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster")
+
+
+def job_options(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("out", "resume", "jobs", "ray")}
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+
+
+def check_new_file(path: Path, force: bool, suffixes: Collection[str]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise ValueError(f"{path} must end in {' or '.join(suffixes)}")
+    if path.exists() and not force:
+        raise FileExistsError(f"{path} exists; choose another name, or add --force")
+    path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,36 @@
+"""Record an agent's play as a Minari dataset, with masks."""
+
+import argparse
+import re
+from pathlib import Path
+
+from solitaire_agents import load_agent
+
+from solitaire_env import checks
+from solitaire_env.variants import game_id
+from solitaire_experiments.commands import arguments
+from solitaire_experiments.deal_text import parse_deals
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_game(parser)
+    arguments.add_agent(parser)
+    parser.add_argument("--deals", required=True, help="such as 1000001-1001000")
+    parser.add_argument("--id", help="the dataset's id (default: solitaire/GAME/AGENT-v0)")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: Minari's own folder")
+
+
+def run(options: argparse.Namespace) -> int:
+    datasets = checks.import_extra("solitaire_experiments.minari_dataset", "dataset")
+    game, deals = game_id(options.game), parse_deals(options.deals)
+    keywords = arguments.keywords(options, arguments.PLAY_KEYWORDS)
+    agent = load_agent(options.agent)
+    name = re.sub(r"[^a-z0-9]+", "-", Path(agent.name).name.lower()).strip("-") or "agent"
+    dataset_id = options.id or f"solitaire/{game.removesuffix('-v0').lower()}/{name}-v0"
+    folder, steps = datasets.write_dataset(
+        dataset_id, options.out, agent, game, deals, options.seed, options.deterministic, keywords
+    )
+    print(f"Wrote {len(deals):,} episodes and {steps:,} steps to {folder}.")
+    where = f", with MINARI_DATASETS_PATH={options.out}" if options.out else ""
+    print(f"Open it with minari.load_dataset({dataset_id!r}){where}.")
+    return 0

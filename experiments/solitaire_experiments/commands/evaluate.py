@@ -1,0 +1,41 @@
+"""Play each deal once with an agent, and report its win rate."""
+
+import argparse
+
+from solitaire_agents import load_agent
+
+from solitaire_env import Variant, evaluate
+from solitaire_experiments.commands import arguments
+from solitaire_experiments.deal_text import parse_deals
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_game(parser)
+    arguments.add_agent(parser)
+    parser.add_argument(
+        "--deals", default="test", help="test (the default), validation, or such as 1-1000,11982"
+    )
+    parser.add_argument("--oracle", action="store_true", help="ask the solver why games were lost")
+    arguments.add_state_limit(parser)
+    arguments.add_job(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    Variant.of(options.game)  # Loading an agent can be slow, so these mistakes show first.
+    deals, keywords = (
+        parse_deals(options.deals),
+        arguments.keywords(options, arguments.PLAY_KEYWORDS),
+    )
+    report = evaluate(
+        load_agent(options.agent),
+        options.game,
+        deals,
+        options.seed,
+        deterministic=options.deterministic,
+        oracle=options.oracle,
+        max_states=options.max_states,
+        **arguments.job_options(options),
+        **keywords,
+    )
+    print(report)
+    return 0

@@ -1,0 +1,81 @@
+"""Train a policy with MaskablePPO."""
+
+import argparse
+import shlex
+from pathlib import Path
+from typing import Any
+
+from solitaire_env import Variant
+from solitaire_env.report import format_helps, wilson_interval
+from solitaire_env.variants import RULE_KEYWORDS
+from solitaire_experiments.commands import arguments
+from solitaire_experiments.training.logs import read_log
+from solitaire_experiments.training.settings import (
+    FLAGS,
+    SETTINGS_FILE,
+    TrainSettings,
+    read_settings,
+)
+from solitaire_experiments.training.start import train
+
+_KEYWORDS = [k for k in arguments.PLAY_KEYWORDS if k not in ("mask_keys", "max_episode_steps")]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_game(parser, "such as EightOff-v0; --config or --resume can give it", nargs="?")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
+    parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="TOML settings; flags override")
+    for setting in FLAGS:
+        default = "" if setting.default is None else f" (default: {setting.default})"
+        parser.add_argument(
+            "--" + setting.name.replace("_", "-"),
+            type=setting.metadata["type"],
+            metavar="NAME" if setting.metadata["type"] is str else "N",
+            help=setting.metadata["help"] + default,
+        )
+
+
+def run(options: argparse.Namespace) -> int:
+    settings = _settings(options).resolved()
+    train(settings, options.out, resume=options.resume)
+    _print_result(settings, options.out)
+    return 0
+
+
+def _settings(options: argparse.Namespace) -> TrainSettings:
+    """Flags override the file, which overrides the saved settings of a run that is resumed."""
+    saved = options.out / SETTINGS_FILE
+    names = ("game", *(setting.name for setting in FLAGS))
+    flags = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+    layers = [
+        read_settings(saved) if options.resume and saved.is_file() else {},
+        read_settings(options.config) if options.config else {},
+        flags | {"env": arguments.keywords(options, _KEYWORDS)},
+    ]
+    values: dict[str, Any] = {"env": {}}
+    for layer in layers:
+        if "minutes" in layer or "steps" in layer:
+            values |= {"minutes": None, "steps": None}
+        if isinstance(layer.get("env"), dict) and isinstance(values["env"], dict):
+            layer["env"] = values["env"] | layer["env"]
+        values |= layer
+    if "game" not in values:
+        raise ValueError("name the game, as in: solitaire train EightOff-v0 --out runs/ppo")
+    return TrainSettings(**values)
+
+
+def _print_result(settings: TrainSettings, folder: Path) -> None:
+    last = read_log(folder)[-1]
+    rate, deals = float(last["validation_win_rate"]), settings.validation_deals
+    low, high = wilson_interval(round(rate * deals), deals)
+    print(f"trained     {int(last['steps']):,} steps in {float(last['seconds']) / 60:.1f} minutes")
+    print(f"helps       {format_helps(settings.env)}")
+    print(f"validation  {rate:.1%} of {deals:,} deals (95% interval {low:.1%} to {high:.1%})")
+
+    command = ["solitaire", "evaluate", settings.game, "--agent", str(folder)]
+    command += ["--deterministic"] * settings.env["no_repeat"]
+    for name in (*RULE_KEYWORDS, "head_start"):
+        if settings.env[name] != getattr(Variant.of(settings.game), name, 0):
+            command += ["--set", f"{name}={settings.env[name]}".lower()]
+    print(f"to test it  {shlex.join(command)}")

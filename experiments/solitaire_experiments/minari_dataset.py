@@ -1,0 +1,110 @@
+"""An agent's play as a Minari dataset."""
+
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import h5py  # noqa: F401 - Minari imports it late, and a missing extra should show at once.
+import minari
+import numpy as np
+from minari.data_collector import EpisodeBuffer
+from minari.namespace import create_namespace, list_local_namespaces
+from minari.storage.datasets_root_dir import get_dataset_path
+from tqdm import tqdm
+
+from solitaire_env import Agent
+from solitaire_env.deals import DealSet
+from solitaire_env.jobs import chunks_of, distinct_deals
+from solitaire_env.playing import Play
+from solitaire_env.policies import BATCH_SIZE
+from solitaire_env.variants import STEP_LIMIT
+
+FORMAT_VERSION = 1
+
+
+def write_dataset(
+    dataset_id: str,
+    root: Path | None,
+    agent: Agent,
+    game: str,
+    deals: DealSet,
+    seed: int,
+    deterministic: bool,
+    keywords: dict[str, Any],
+) -> tuple[Path, int]:
+    """The dataset's folder, which appears only when it is whole, and its steps."""
+    if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", dataset_id):
+        raise ValueError(f"a dataset's id is like solitaire/eightoff/mine-v0, not {dataset_id!r}")
+    root = (root or get_dataset_path()).absolute()
+    if (root / dataset_id).exists():
+        raise FileExistsError(f"the dataset {root / dataset_id} exists; choose another --id")
+    keywords, deals = dict(keywords), distinct_deals(deals)
+    step_limit = keywords.pop("max_episode_steps", STEP_LIMIT)
+    play = Play.of(agent, game, seed, deterministic, step_limit, keywords)
+    env = gym.make(game, play.step_limit or -1, **play.settings.recorded_keywords())
+
+    root.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=root, prefix=".partial-") as draft:
+        with _minari_root(draft), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "`.*` is set to None")  # an author, a link, and so on
+            dataset = minari.create_dataset_from_buffers(
+                dataset_id,
+                [],
+                env=env,
+                algorithm_name=agent.name,
+                description=f"{agent.name} on {len(deals)} deals of {game}, with seed {seed}",
+            )
+        with tqdm(total=len(deals), unit="deal", leave=False, disable=None) as bar:
+            for chunk in chunks_of(deals, BATCH_SIZE):
+                for deal, choices in zip(chunk[1], play.run(chunk).choices, strict=True):
+                    dataset.update_dataset_from_buffer([_episode(env, deal, choices.tolist())])
+                    bar.update()
+        dataset.storage.update_metadata({"solitaire_format_version": FORMAT_VERSION})
+        steps = dataset.storage.total_steps
+        with _minari_root(str(root)):
+            namespace = dataset_id.rpartition("/")[0]
+            if namespace and namespace not in list_local_namespaces():
+                create_namespace(namespace)
+        os.rename(Path(draft, dataset_id), root / dataset_id)
+    return root / dataset_id, int(steps)
+
+
+def _episode(env: gym.Env[Any, Any], deal: int, actions: list[int]) -> EpisodeBuffer:
+    observation, info = env.reset(options={"deal": deal})
+    observations, rewards, terminations, truncations, infos = zip(
+        *map(env.step, actions), strict=True
+    )
+    return EpisodeBuffer(
+        options={"deal": deal},
+        observations=_stack([observation, *observations]),
+        actions=np.array(actions),
+        rewards=list(rewards),
+        terminations=list(terminations),
+        truncations=list(truncations),
+        infos=_stack([info, *infos]),
+    )
+
+
+def _stack(values: list[Any]) -> Any:
+    if isinstance(values[0], dict):
+        return {key: _stack([value[key] for value in values]) for key in values[0]}
+    return np.array(values)
+
+
+@contextmanager
+def _minari_root(folder: str) -> Iterator[None]:
+    """Minari takes its folder only from the environment."""
+    previous = os.environ.get("MINARI_DATASETS_PATH")
+    os.environ["MINARI_DATASETS_PATH"] = folder
+    try:
+        yield
+    finally:
+        del os.environ["MINARI_DATASETS_PATH"]
+        if previous is not None:
+            os.environ["MINARI_DATASETS_PATH"] = previous
