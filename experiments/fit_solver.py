@@ -3,7 +3,7 @@
     python experiments/fit_solver.py --out solver_weights.json
 
 Each round solves fresh deals with the network so far. Beam searches give short solutions, which
-teach how many moves are left and which move is best. Best-first searches give the positions that
+teach how many moves are left and which move is best. Plain best-first searches give the positions that
 were expanded in vain, which should rank below the winning path. Each round reports on
 `validation`, and the round that stores the fewest positions there is kept.
 """
@@ -50,7 +50,7 @@ def count_keys(boards: Array, tallies: Array, above: Array, keys: Array, counts:
     board = boards[0]
     for row in range(len(keys)):
         search.restore(board, keys[row], above)
-        tally_columns(board, tallies)
+        tally_columns(board, tallies, 0)
         count(board, board, 0, tallies, counts[row])
 
 
@@ -74,7 +74,7 @@ def winning_path(done: Search) -> Array:
 def collect(
     position: Position, network: Array, rng: np.random.Generator, with_beam: bool
 ) -> dict[str, Array]:
-    first = Search(position, network, STATE_LIMIT)
+    first = Search(position, network, STATE_LIMIT, is_plain=True)
     if first.run() != search.FOUND or len(path := winning_path(first)) == 0:
         return {}
     parents = first.nodes["parent"][1 : first.stored]
@@ -82,7 +82,7 @@ def collect(
     vain = np.flatnonzero(~np.isin(expanded, path) & (expanded > 0))
     vain = rng.permutation(vain)[:MISTAKES]
     later = np.searchsorted(moment[np.searchsorted(expanded, path)], moment[vain])
-    waiting = path[later.clip(max=len(path) - 1)]
+    waiting = path[later]
     lessons = {"mistakes": measure(first, np.column_stack([waiting, expanded[vain]]))}
 
     beam = Search(position, network, STATE_LIMIT, beam_width=BEAM_WIDTH)
@@ -113,12 +113,12 @@ def fit(lessons: dict[str, list[Array]], updates: int) -> Array:
         options = choices[picked].float()
         estimates = moves_left(options)
         pairs = mistakes[torch.randint(len(mistakes), (384,))].float()
-        priorities = moves_left(pairs) + pairs[..., COUNTS] * search.COST_WEIGHT / UNIT
+        priorities = moves_left(pairs) + pairs[..., COUNTS] * search.PLAIN_COST_WEIGHT / UNIT
         totals = estimates + options[..., COUNTS]
         loss = (
             0.3 * F.smooth_l1_loss(estimates[:, 0], left[picked].float())
             - F.log_softmax(-1.5 * totals, 1)[:, 0].mean()
-            + 1.0 * F.softplus(priorities[:, 0] - priorities[:, 1]).mean()
+            + F.softplus(priorities[:, 0] - priorities[:, 1]).mean()
         )
         optimiser.zero_grad()
         torch.autograd.backward(loss)
@@ -144,7 +144,7 @@ def starting_network() -> Array:
 def validate(variant: Variant, network: Array) -> tuple[float, float]:
     """Mean positions stored and mean actions, over the deals that were won."""
     searches = (
-        Search(Position.deal(variant, deal), network, STATE_LIMIT)
+        Search(Position.deal(variant, deal), network, STATE_LIMIT, is_plain=True)
         for deal in DEALS["validation"][-2000:]
     )
     runs = [(s.stored, len(s.actions())) for s in searches if s.run() == search.FOUND]

@@ -121,14 +121,10 @@ class Games:
                 f"actions must be integers from 0 to {last}, "
                 f"not {given.dtype}: {reprlib.repr(given.tolist())}"
             )
-        checked = given.astype(np.int64)
-        if ignored is not None:
-            checked[ignored] = 0
-        if checked.view(np.uint64).max() > last:  # Negative numbers wrap round to large ones.
-            row = int(np.argmax(checked.view(np.uint64) > last))
+        checked = given.astype(np.int64, order="C")
+        row = batch.first_outside(checked, games[:0] if ignored is None else ignored, last + 1)
+        if row >= 0:
             checks.whole_number(f"the action of game {games[row]}", int(given[row]), 0, last)
-        if ignored is not None:
-            checked[ignored] = batch.KEEP
         if self.settings.on_illegal == "raise":
             self.refuse_illegal(games, checked)
         return checked
@@ -154,7 +150,14 @@ class Games:
         results = np.empty(count), np.empty((4, count), np.bool_), np.empty((2, count), np.int64)
         inputs, outputs = (*self._state(), games, actions), (codes, features, masks, *results)
 
-        threads = max(1, min(self.threads, count // _GAMES_PER_THREAD))
+        threads = min(self.threads, count // _GAMES_PER_THREAD)
+        if threads > 1:
+            self.make_room(self._step_on_threads(threads, count, inputs, outputs))
+        else:
+            self.make_room(batch.step_games(*inputs, 0, count, *outputs))
+        return Step(codes if self.codes_width else features, masks, *results)
+
+    def _step_on_threads(self, threads: int, count: int, inputs: Any, outputs: Any) -> int:
         cuts = [count * thread // threads for thread in range(threads + 1)]
         others = [
             _thread_pool(os.getpid(), self.threads - 1).submit(
@@ -163,8 +166,7 @@ class Games:
             for thread in range(1, threads)
         ]
         remembered = batch.step_games(*inputs, 0, cuts[1], *outputs)
-        self.make_room(max([remembered, *(other.result() for other in others)]))
-        return Step(codes if self.codes_width else features, masks, *results)
+        return max([remembered, *(other.result() for other in others)])
 
     def show(self, games: Array) -> Step:
         return self.step(games, np.full(len(games), batch.KEEP, np.int64))

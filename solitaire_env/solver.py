@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from typing import Literal
 
@@ -18,7 +18,7 @@ from solitaire_env.runs import expand
 Verdict = Literal["winnable", "lost", "unknown"]
 
 DEFAULT_MAX_STATES = 1_000_000
-_FIRST_CAPACITY = 4096
+_FIRST_CAPACITY = 2048
 _SLICE = 20_000  # Ctrl-C waits for a kernel, so none may run for long.
 
 
@@ -68,20 +68,32 @@ def shipped_network(build: str, empty_column: str) -> Array:
     return network
 
 
+@lru_cache(maxsize=16)
+def _fresh_state(beam_width: int, is_plain: bool, splits_runs: bool) -> bytes:
+    """Bytes copy faster than NumPy fills a record, which shows when a search takes 0.3 ms."""
+    state = np.zeros(1, search.SEARCH)
+    state["beam_width"], state["is_plain"], state["splits_runs"] = beam_width, is_plain, splits_runs
+    return state.tobytes()
+
+
 class Search:
     """One search and its memory, which grows as needed up to `max_states`."""
 
     def __init__(
-        self, position: Position, network: Array, max_states: int, beam_width: int = 0
+        self,
+        position: Position,
+        network: Array,
+        max_states: int,
+        beam_width: int = 0,
+        is_plain: bool = False,
     ) -> None:
         self._position, self._network, self._max_states = position, network, max_states
         # Sequence moves reach the same positions in fewer steps, so the search always uses them.
         self.boards = encoding.new_boards(position._with_supermoves().variant, search.RECENT + 1)
-        self.tallies = np.zeros(TALLIES, TALLY)
+        self.tallies = np.frombuffer(bytearray(TALLIES * TALLY.itemsize), TALLY)
         self._codes = stack_codes([position])[0]
-        self._state = np.zeros(1, search.SEARCH)
-        self._state["beam_width"] = beam_width
-        self._state["splits_runs"] = not position.variant.supermoves
+        fresh = _fresh_state(beam_width, is_plain, not position.variant.supermoves)
+        self._state = np.frombuffer(bytearray(fresh), search.SEARCH)
         self._allocate(min(max_states, _FIRST_CAPACITY))
 
     @property
@@ -110,14 +122,14 @@ class Search:
     def actions(self) -> tuple[int, ...]:
         """The win that `run` found, under the position's own rules."""
         room = int(self.nodes["cost"][self.stored - 1]) + 52
-        actions, counts = np.empty(room, np.int16), np.ones(room, np.int16)
+        actions, counts = np.empty(room, np.int16), np.zeros(room, np.int16)
         length = search.trace(self._state, self.boards, self._codes, self.nodes, actions, counts)
         position = self._position
         if position.variant.supermoves:
             return tuple(actions[:length].tolist())
         singles = []
         for action, count in zip(actions[:length].tolist(), counts.tolist(), strict=False):
-            for single in expand(position, *position.variant.pair(action), count):
+            for single in expand(position, *position.variant.pair(action), count or 1):
                 singles.append(single)
                 position = position.play(single)
         return tuple(singles)

@@ -15,7 +15,14 @@ from solitaire_env.cards import DECK, card_name
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
-GAMES = ["EightOff", "HalfCell", "BakersGame", "SeahavenTowers", "ForeCell"]
+OUTSIDE_NAMES = {  # as fc-solve and pysol_cards call them
+    "EightOff": "eight_off",
+    "HalfCell": "freecell",
+    "BakersGame": "bakers_game",
+    "SeahavenTowers": "seahaven",
+    "ForeCell": "forecell",
+}
+GAMES = list(OUTSIDE_NAMES)
 IDS = [f"{name}-v0" for name in [*GAMES, "EightOn", "FreeCell"]]
 HELPS = {"auto_play": True, "prune_symmetric": True, "no_repeat": True}
 COMMAND = [sys.executable, "-m", "solitaire_experiments"]
@@ -49,7 +56,10 @@ def board(game, columns, cells=""):
     """A position from a few named cards. Lower ranks are home, as far as they can be."""
     variant = Variant.of(game)
     named = " ".join([*columns, cells]).split()
-    home = [min([c // 4 - 1 for c in DECK if c % 4 == s and card_name(c) in named] + [13]) for s in range(4)]
+    home = [
+        min([c // 4 - 1 for c in DECK if c % 4 == s and card_name(c) in named] + [13])
+        for s in range(4)
+    ]
     founds = " ".join(f"{suit}-{rank}" for suit, rank in zip("CDHS", home, strict=True))
     columns = [*columns, *[""] * (variant.columns - len(columns))]
     text = f"Founds: {founds}\nFC: {cells}\n" + "".join(f": {column}\n" for column in columns)

@@ -27,8 +27,8 @@ class Weights(NamedTuple):
 
 
 WEIGHTS = {
-    "suit": Weights(1.0, 2.0, 2.0, 2.0, -2.0, -1.0, -0.5),
-    "alternate": Weights(1.0, 2.0, 2.0, 4.0, -2.0, -1.0, -0.5),
+    "suit": Weights(0.7, 3.9, 4.1, 2.4, -2.4, -1.4, -0.8),
+    "alternate": Weights(0.5, 3.5, 2.0, 3.5, -2.1, -0.1, -0.4),
 }
 
 

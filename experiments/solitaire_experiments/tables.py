@@ -1,4 +1,4 @@
-"""Tables for a terminal."""
+"""Tables for a terminal and for the docs."""
 
 from collections.abc import Mapping, Sequence
 
@@ -17,3 +17,8 @@ def format_table(rows: Sequence[Mapping[str, str]]) -> str:
 def printable(text: str) -> str:
     """Text from a user, which must not steer the terminal."""
     return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -139,3 +139,16 @@ def first_illegal(boards: Array, episodes: Array, games: Array, actions: Array) 
 def write_masks(boards: Array, episodes: Array, masks: Array) -> None:
     for game in range(len(boards)):
         write_mask(boards[game], episodes[game].moves, episodes[game].listed, masks[game])
+
+
+@kernel
+def first_outside(actions: Array, ignored: Array, action_count: int) -> int:
+    """The first row, of those not ignored, whose action is outside the space, or -1."""
+    for row in ignored:
+        actions[row] = 0
+    for row in range(len(actions)):
+        if not 0 <= actions[row] < action_count:
+            return row
+    for row in ignored:
+        actions[row] = KEEP
+    return -1

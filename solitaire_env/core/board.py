@@ -30,6 +30,7 @@ _FIELDS = np.dtype(
         ("top", np.int8, NOWHERE + 1),  # by pile
         ("height", np.int8, NOWHERE + 1),  # by pile
         ("home", np.int8, 4),  # by suit: the rank that its foundation has reached
+        ("empty", np.int32),  # a bit for each empty column and cell
         ("cards_home", np.int8),
         ("empty_columns", np.int8),
         ("empty_cells", np.int8),
@@ -39,7 +40,7 @@ _FIELDS = np.dtype(
         ("in_suit", np.bool_),
         ("kings_only", np.bool_),
         ("supermoves", np.bool_),
-        ("padding", np.int8, 3),
+        ("padding", np.int8, 7),
         ("slots", np.int8, 192),  # the "board" observation: columns, cells, foundations
     ]
 )
@@ -113,6 +114,7 @@ def clear(board: Board) -> None:
     for suit in range(4):
         board.home[suit] = 0
     board.cards_home = 0
+    board.empty = (1 << board.piles) - 1
     board.empty_columns = board.columns
     board.empty_cells = board.piles - board.columns
 
@@ -120,15 +122,16 @@ def clear(board: Board) -> None:
 @helper
 def put(board: Board, pile: int, card: int) -> None:
     """Lay `card` on a column or in a cell."""
-    height, beneath = board.height[pile], board.top[pile]
+    height, beneath = board.height[pile], board.top[pile] & 63
     is_cell = pile >= board.columns
-    board.slots[first_slot(board, pile) + height] = card
+    board.slots[first_slot(board, pile) + height & 255] = card
     board.under[card] = beneath if height else FLOOR + is_cell
     board.pile[card] = pile
     board.level[card] = height
     board.run[card] = 1 + builds_on(board, card, beneath) * board.run[beneath]
     board.top[pile] = card
     board.height[pile] = height + 1
+    board.empty &= ~(1 << pile)
     board.empty_cells -= is_cell
     board.empty_columns -= (height == 0) & (not is_cell)
 

@@ -84,10 +84,16 @@ def _tally_card(board: Board, card: int, beneath: Tally, tally: Tally) -> None:
 
 
 @helper
-def tally_columns(board: Board, tallies: Array) -> None:
-    for column in range(board.columns):
-        start, beneath = first_slot(board, column), 0
-        for slot in range(start, start + board.height[column]):
+def tally_columns(board: Board, tallies: Array, moved: int) -> None:
+    """Tally every card; or, given the head of the one run that has moved since, only that run."""
+    first, stop, level = 0, board.columns, 0
+    if moved:
+        first, level = board.pile[moved], board.level[moved]
+        stop = min(first + 1, stop)
+    for column in range(first, stop):
+        start = first_slot(board, column)
+        beneath = board.under[moved] & 63 if level else 0
+        for slot in range(start + level, start + board.height[column]):
             card = board.slots[slot & 255] & 63
             _tally_card(board, card, tallies[beneath], tallies[card])
             beneath = card

@@ -3,6 +3,8 @@
 A move packs (source, destination, count) into 16 bits. Destination `board.piles` is home.
 """
 
+from numba.cpython.unsafe.numbers import trailing_zeros
+
 from solitaire_env.core.board import (
     CELL,
     FLOOR,
@@ -16,14 +18,13 @@ from solitaire_env.core.board import (
 )
 from solitaire_env.core.compiler import helper
 
-# Ten columns and eight empty cells allow the most moves, 104. `_offer` writes one past the last.
-MAX_MOVES = 112
+MAX_MOVES = 104  # with ten columns and eight empty cells
 NO_MOVE = 0
 
 
 @helper
 def pack(source: int, destination: int, count: int) -> int:
-    return source | destination << 5 | (count & 15) << 10
+    return source | destination << 5 | count << 10
 
 
 @helper
@@ -53,37 +54,63 @@ def longest_run(board: Board, onto_empty: bool) -> int:
 
 
 @helper
-def _offer(moves: Array, listed: int, move: int, is_legal: bool) -> int:
-    # Always writing saves a branch that the processor cannot predict.
-    moves[listed] = move
-    return listed + is_legal
+def _can_move(board: Board, card: int, limit: int) -> bool:
+    """Whether `card` and all that covers it are a run of at most `limit` cards."""
+    source = board.pile[card & 63] & 31
+    count = board.height[source] - board.level[card & 63]
+    return bool(count <= min(board.run[board.top[source] & 63], limit))
 
 
 @helper
-def _offer_card(
-    board: Board, moves: Array, listed: int, card: int, destination: int, limit: int
-) -> int:
-    """Offer to move `card` with all that covers it."""
-    source = board.pile[card]
-    count = board.height[source] - board.level[card]
-    is_legal = count <= min(board.run[board.top[source]], limit)
-    return _offer(moves, listed, pack(source, destination, count), is_legal)
+def _lowest_bit(bits: int) -> int:
+    return int(trailing_zeros(bits))
 
 
 @helper
-def _offer_empty_column(
+def _list_moves_onto_cards(board: Board, moves: Array) -> int:
+    """The moves home, then those onto columns. Each names its card, so no pair is searched."""
+    limit = longest_run(board, False) if board.supermoves else 1
+    # First a bit for each legal one: with no branch and no store, these tests overlap in time.
+    legal = 0
+    for suit in range(4):
+        card = 4 * board.home[suit] + 4 + suit
+        legal |= (board.top[board.pile[card & 63] & 31] == card) << suit
+    for column in range(board.columns):
+        child, other_child = of_building_suits(board, board.top[column] - 4)
+        legal |= _can_move(board, child, limit) << 4 + 2 * column
+        if not board.in_suit:
+            legal |= _can_move(board, other_child, limit) << 5 + 2 * column
+
+    listed = 0
+    while legal:
+        bit = _lowest_bit(legal)
+        legal &= legal - 1
+        column = bit - 4 >> 1 & 15
+        child, other_child = of_building_suits(board, board.top[column] - 4)
+        card = other_child if bit & 1 else child
+        card = 4 * board.home[bit & 3] + 4 + bit if bit < 4 else card
+        source = board.pile[card & 63] & 31
+        count = board.height[source] - board.level[card & 63]
+        moves[listed] = pack(source, board.piles if bit < 4 else column, count)
+        listed += 1
+    return listed
+
+
+@helper
+def _list_moves_to_empty_column(
     board: Board, moves: Array, listed: int, destination: int, distinct: bool
 ) -> int:
     # Without cells there is no detour for a shorter run, so the move carries one card.
     has_runs = board.supermoves and board.piles > board.columns
     limit = longest_run(board, True) if has_runs else 1
     for source in range(board.piles):
-        top = board.top[source]
+        top = board.top[source] & 63
         count = min(board.run[top], limit)
         may_start = (not board.kings_only) | ((top >> 2) + count - 1 == KING)
         only_reorders = distinct & (source < board.columns) & (count == board.height[source])
-        is_legal = (top != 0) & may_start & (not only_reorders)
-        listed = _offer(moves, listed, pack(source, destination, count), is_legal)
+        if (top != 0) & may_start & (not only_reorders):
+            moves[listed] = pack(source, destination, count)
+            listed += 1
     return listed
 
 
@@ -94,37 +121,22 @@ def list_moves(board: Board, moves: Array, distinct: bool) -> int:
     With `distinct`, moves fill only the first empty cell and the first empty column, and no
     whole column moves to an empty one.
     """
-    listed = 0
-    columns, piles = board.columns, board.piles
-    for suit in range(4):
-        listed = _offer_card(board, moves, listed, 4 * board.home[suit] + 4 + suit, piles, 1)
-
-    limit = longest_run(board, False) if board.supermoves else 1
-    for column in range(columns):
-        child, other_child = of_building_suits(board, max(board.top[column] - 4, 0))
-        listed = _offer_card(board, moves, listed, child, column, limit)
-        if not board.in_suit:
-            listed = _offer_card(board, moves, listed, other_child, column, limit)
-
-    column = -1
-    for _ in range(min(board.empty_columns, 1) if distinct else board.empty_columns):
-        column = _next_empty(board, column)
-        listed = _offer_empty_column(board, moves, listed, column, distinct)
-
-    cell = columns - 1
-    for _ in range(min(board.empty_cells, 1) if distinct else board.empty_cells):
-        cell = _next_empty(board, cell)
-        for source in range(columns):
-            listed = _offer(moves, listed, pack(source, cell, 1), board.top[source] != 0)
+    all_columns = (1 << board.columns) - 1
+    empty_columns, empty_cells = board.empty & all_columns, board.empty & ~all_columns
+    sources = all_columns & ~empty_columns
+    listed = _list_moves_onto_cards(board, moves)
+    while empty_columns:
+        column = _lowest_bit(empty_columns)
+        listed = _list_moves_to_empty_column(board, moves, listed, column, distinct)
+        empty_columns &= 0 if distinct else empty_columns - 1
+    while empty_cells:
+        cell, remaining = _lowest_bit(empty_cells), sources
+        while remaining:
+            moves[listed] = pack(_lowest_bit(remaining), cell, 1)
+            listed += 1
+            remaining &= remaining - 1
+        empty_cells &= 0 if distinct else empty_cells - 1
     return listed
-
-
-@helper
-def _next_empty(board: Board, pile: int) -> int:
-    pile += 1
-    while board.top[pile]:
-        pile += 1
-    return pile
 
 
 @helper
@@ -141,10 +153,10 @@ def play(board: Board, move: int) -> None:
     source, destination, count = unpack(move)
     height = board.height[source] - count
     start = first_slot(board, source) + height
-    uncovered = board.under[board.slots[start]]
+    uncovered = board.under[board.slots[start & 255] & 63]
     for slot in range(start, start + count):
-        card = board.slots[slot]
-        board.slots[slot] = 0
+        card = board.slots[slot & 255] & 63
+        board.slots[slot & 255] = 0
         if destination == board.piles:
             put_home(board, card)
         else:
@@ -152,6 +164,7 @@ def play(board: Board, move: int) -> None:
     is_cell = source >= board.columns
     board.height[source] = height
     board.top[source] = uncovered if height else 0
+    board.empty |= (height == 0) << source
     board.empty_cells += is_cell
     board.empty_columns += (height == 0) & (not is_cell)
 
@@ -162,7 +175,7 @@ def safe_move(board: Board) -> int:
     for suit in range(4):
         rank = board.home[suit] + 1
         card = 4 * rank + suit
-        source = board.pile[card]
+        source = board.pile[card & 63] & 31
         is_needed = (rank > 2) & (min(board.home[suit ^ 1], board.home[suit ^ 2]) < rank - 1)
         if (board.top[source] == card) & (board.in_suit | (not is_needed)):
             return pack(source, board.piles, 1)
@@ -186,4 +199,4 @@ def write_mask(board: Board, moves: Array, listed: int, mask: Array) -> None:
     for action in range(len(mask)):
         mask[action] = 0
     for index in range(listed):
-        mask[action_of(board, moves[index])] = 1
+        mask[action_of(board, moves[index]) & 511] = 1

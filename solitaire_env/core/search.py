@@ -50,7 +50,8 @@ Search: TypeAlias = Any  # one record of dtype SEARCH
 PAUSED, FOUND, EXHAUSTED, FULL = range(4)
 
 # These only order the search. They are in UNITs, and were tuned on `validation` deals.
-COST_WEIGHT = 256  # of a move made: more gives shorter solutions, less gives them sooner
+PLAIN_COST_WEIGHT = 384
+_COST_WEIGHT = 256  # of a move made: more gives shorter solutions, less gives them sooner
 _CROWD_WEIGHT = 350
 _DIVE_MARGIN = 300
 _DIVE_WAIT = 700
@@ -60,9 +61,11 @@ _CROWDS = 1024
 SEARCH = np.dtype(
     [
         ("beam_width", np.int64),  # 0 for best-first search
+        ("is_plain", np.int64),  # no dives and no crowds, as fitting the network needs
         ("splits_runs", np.int64),  # whether a run will be played card by card
         ("stored", np.int64),
         ("queued", np.int64),
+        ("tallied", np.int64),  # the node that was expanded last
         ("beam_cost", np.int64),
         ("beam_used", np.int64),
         ("crowds", np.int32, _CROWDS),  # how many positions of each kind have been stored
@@ -79,7 +82,7 @@ NODE = np.dtype(
     [("parent", np.int32), ("cost", np.int32), ("card", np.int8), ("support", np.int8)], align=True
 )
 
-RECENT = 128  # The newest nodes keep their boards, since most are expanded soon or never.
+RECENT = 64  # The newest nodes keep their boards, since most are expanded soon or never.
 _NODE_BITS = 31
 MAX_STATES = 2**30
 _LAST_NODE = 2**_NODE_BITS - 1
@@ -157,10 +160,12 @@ def _priority(search: Search, network: Network, cost: int) -> int:
     estimate = moves_left(network, search.counts)
     if search.beam_width:
         return _BEAM_COST_WEIGHT * cost + estimate
+    if search.is_plain:
+        return PLAIN_COST_WEIGHT * cost + estimate
     # Shuffling cards without digging any out gives crowds of like positions. Those go further back.
     kind = 37 * int(search.counts[CARDS_LEFT]) + int(search.counts[BURIAL]) & _CROWDS - 1
     search.crowds[kind] += 1
-    return COST_WEIGHT * cost + estimate + int(_CROWD_WEIGHT * np.sqrt(search.crowds[kind]))
+    return _COST_WEIGHT * cost + estimate + int(_CROWD_WEIGHT * np.sqrt(search.crowds[kind]))
 
 
 @helper
@@ -189,6 +194,7 @@ def explore(
     `boards` has RECENT + 1 rows.
     """
     search, board = searches[0], boards[RECENT]
+    may_dive = search.beam_width == 0 and not search.is_plain
     if search.stored == 0:
         start = boards[0]
         load(start, codes)
@@ -210,7 +216,9 @@ def explore(
             copy(boards[node % RECENT], board)
         else:
             restore(board, keys[node], search.above)
-        tally_columns(board, tallies)
+        follows_tallied = node > 0 and nodes[node].parent == search.tallied
+        tally_columns(board, tallies, nodes[node].card if follows_tallied else 0)
+        search.tallied = node
         for number in range(list_moves(board, search.moves, True)):
             move, child = search.moves[number], boards[search.stored % RECENT]
             copy(board, child)
@@ -234,7 +242,7 @@ def explore(
             count(child, board, unpack(move)[1], tallies, search.counts)
             priority = _priority(search, networks[0], added.cost)
             _push(search, queue, priority, search.stored - 1)
-            if search.beam_width == 0 and priority <= own_priority + _DIVE_MARGIN:
+            if may_dive and priority <= own_priority + _DIVE_MARGIN:
                 # Good enough to follow at once. The parent's other moves wait in the queue.
                 _push(search, queue, max(own_priority, priority) + _DIVE_WAIT, node)
                 break

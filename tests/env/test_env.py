@@ -64,7 +64,9 @@ def test_every_id_equals_the_reference(game, helps):
 
 @given(house_rules(), TASKS, st.integers(1, 2**33 - 1), st.integers(0, 12), st.booleans())
 @settings(max_examples=150)
-def test_house_rules_helps_and_tasks_equal_the_reference(game_rules, task, deal, head_start, solves):
+def test_house_rules_helps_and_tasks_equal_the_reference(
+    game_rules, task, deal, head_start, solves
+):
     game, rules = game_rules
     play_beside_the_reference(f"{game}-v0", rules, task, deal, head_start, solves, steps=60)
 

@@ -4,9 +4,9 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.stats import binomtest
+from solitaire_agents import greedy, random
 from support import HELPS, random_actions, wins
 
-from solitaire_agents import greedy, random
 from solitaire_env import Position, Report, Variant, evaluate, observe
 from solitaire_env.files import sole_writer
 from solitaire_env.report import wilson_interval
@@ -24,7 +24,9 @@ def test_each_deal_is_played_once_and_every_win_replays():
     assert [episode.deal for episode in report.episodes] == list(deals)
     rules = Variant.of("EightOff", cells=7)
     for episode in report.episodes:
-        assert wins(Position.deal(rules, episode.deal, head_start=1), episode.actions) == episode.won
+        assert (
+            wins(Position.deal(rules, episode.deal, head_start=1), episode.actions) == episode.won
+        )
     assert 0 < report.win_rate == np.mean([episode.won for episode in report.episodes]) < 1
     assert report.totals["mean_steps"] == pytest.approx(np.mean([e.steps for e in report.episodes]))
 
@@ -95,7 +97,11 @@ def test_results_on_disk(tmp_path):
     assert report == Report.load(tmp_path) == evaluate(greedy, "HalfCell-v0", range(1, 300))
     assert (report.episodes[-1].deal, len(report.episodes[10:20])) == (299, 10)
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert (summary["format_version"], summary["id"], summary["agent"]) == (1, "HalfCell-v0", "greedy")
+    assert (summary["format_version"], summary["id"], summary["agent"]) == (
+        1,
+        "HalfCell-v0",
+        "greedy",
+    )
     with pytest.raises(FileExistsError, match="holds results"):
         evaluate(random, "HalfCell-v0", [1], out=tmp_path)
     assert Report.load(tmp_path) == report
@@ -114,7 +120,7 @@ def test_memory_does_not_grow_with_the_deals_when_results_go_to_disk(tmp_path):
     assert peak(8000) < 1.2 * peak(800)
 
 
-@pytest.mark.parametrize("kept", [0.0, 0.3, 0.7, 0.99999])
+@pytest.mark.parametrize("kept", [0.0, 0.3, 0.7, 0.9995])
 def test_resuming_from_any_cut_gives_the_same_files(tmp_path, kept):
     def run(**more):
         evaluate(random, "HalfCell-v0", range(1, 700), max_episode_steps=9, out=tmp_path, **more)

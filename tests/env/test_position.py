@@ -79,7 +79,10 @@ def test_a_damaged_board_never_reaches_a_kernel(position, place, value):
 
 
 def test_equality_respects_the_order_of_piles_and_the_canonical_form_does_not():
-    one, other = board("HalfCell", ["KC", "KD QD"], "KH"), board("HalfCell", ["KD QD", "", "KC"], "- KH")
+    one, other = (
+        board("HalfCell", ["KC", "KD QD"], "KH"),
+        board("HalfCell", ["KD QD", "", "KC"], "- KH"),
+    )
     assert one != other
     assert len({one.canonical(), other.canonical()}) == 1
     assert Position.deal("HalfCell", 1) == Position.deal("FreeCell-v0", 1)
@@ -122,7 +125,10 @@ def test_moves_in_words_and_notation():
         (lambda: Position.deal("EightOff", 1).play(272), "from 0 to 271, not 272"),
         (lambda: Position.from_observation("EightOff", np.zeros(7)), r"shape \(7,\)"),
         (lambda: observe([]), "at least one"),
-        (lambda: observe([Position.deal("EightOff", 1), Position.deal("HalfCell", 1)]), "other rules"),
+        (
+            lambda: observe([Position.deal("EightOff", 1), Position.deal("HalfCell", 1)]),
+            "other rules",
+        ),
         (lambda: features_from_boards("EightOff", np.zeros((2, 3))), r"shape \(2, 3\)"),
     ],
 )

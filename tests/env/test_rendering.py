@@ -61,9 +61,8 @@ def test_a_position_shows_itself_in_a_notebook():
 
 def test_both_video_recorders(tmp_path):
     from moviepy import VideoFileClip
-    from stable_baselines3.common.vec_env import VecVideoRecorder
-
     from solitaire_agents import SolitaireVecEnv
+    from stable_baselines3.common.vec_env import VecVideoRecorder
 
     env = gym.make("EightOff-v0", render_mode="rgb_array")
     env = gym.wrappers.RecordVideo(env, str(tmp_path / "gym"))

@@ -8,17 +8,16 @@ from hypothesis import given, settings
 from pysol_cards.cards import CardRenderer
 from pysol_cards.deal_game import Game
 from pysol_cards.random_base import RandomBase
-from support import GAMES, board, positions
+from support import OUTSIDE_NAMES, board, positions
 
 from solitaire_env import Position, Variant, solve
 from solitaire_env.position import cards_carried, trusted_position
 from solitaire_env.runs import expand
 
-PYSOL_NAMES = ["eight_off", "freecell", "bakers_game", "seahaven", "forecell"]
 NUMBERS = [1, 617, 11982, 32000, 2**31 - 1, 2**31, 3_000_000_000, 2**32 - 1, 2**32, 6 * 10**9]
 
 
-@pytest.mark.parametrize(("game", "name"), zip(GAMES, PYSOL_NAMES, strict=True))
+@pytest.mark.parametrize(("game", "name"), OUTSIDE_NAMES.items())
 def test_deals_equal_pysol_cards(game, name):
     for number in [*NUMBERS, 2**33 - 1, *range(2, 40)]:
         text = Game(name, number, RandomBase.DEALS_MS).calc_layout_string(CardRenderer(True))
@@ -139,7 +138,9 @@ def test_every_illegal_action_has_a_reason(position):
     legal = position.legal_actions()
     for action in range(position.variant.num_actions):
         assert ("not possible" in position.describe(action)) == (action not in legal)
-        with contextlib.nullcontext() if action in legal else pytest.raises(ValueError, match=": ."):
+        with (
+            contextlib.nullcontext() if action in legal else pytest.raises(ValueError, match=": .")
+        ):
             position.play(action)
 
 

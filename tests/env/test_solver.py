@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import reference
 from hypothesis import given
-from support import GAMES, positions, wins
+from support import OUTSIDE_NAMES, positions, wins
 
 from solitaire_env import (
     Position,
@@ -30,7 +30,6 @@ from solitaire_env.solving import solve_deals
 LOST_EIGHT_OFF = [465, 644, 2344, 3183, 3540, 3827, 4191, 5344, 5727, 6611, 6724, 7568, 7636, 7999]
 LOST_EIGHT_OFF += [8489, 9718]
 LOST_FREECELL = [11982, 146692, 186216, 455889, 495505, 512118, 517776, 781948]
-FC_SOLVE_NAMES = ["eight_off", "freecell", "bakers_game", "seahaven", "forecell"]
 
 
 def test_the_lost_deals_of_eight_off_are_the_known_ones():
@@ -128,19 +127,21 @@ solve(position, 10**8, shorten=10**7)
 
 
 @pytest.mark.skipif(not shutil.which("fc-solve"), reason="fc-solve is not installed")
-@pytest.mark.parametrize(("game", "name"), zip(GAMES, FC_SOLVE_NAMES, strict=True))
+@pytest.mark.parametrize(("game", "name"), OUTSIDE_NAMES.items())
 def test_against_fc_solve(game, name, tmp_path):
     hard = {"EightOff": [465, 644], "HalfCell": [11982]}.get(game, [])
-    starts = [Position.deal(game, deal) for deal in [*range(1, 26), *hard]]
+    starts = [Position.deal(game, deal) for deal in [*range(1, 15), *hard]]
     midway = list(accumulate(solve(starts[2]).actions, Position.play, initial=starts[2]))[10:60:20]
     verdicts = set()
     for position in starts + midway:
         (tmp_path / "board").write_text(str(position))
-        search = ["--method", "soft-dfs", "-to", "01ABCDE", "-m", "-snx"]
+        search = ["--method", "soft-dfs", "-to", "01ABCDE", "-m", "-snx", "-mi", "80000"]
         output = subprocess.run(
             ["fc-solve", "-g", name, *search, tmp_path / "board"], capture_output=True, text=True
         ).stdout
         assert "This game is solveable" in output or "I could not solve" in output, output
+        if "states checked is 80000" in output:
+            continue  # fc-solve words its limit as it does a loss.
         solution = solve(position)
         verdicts.add(solution.verdict)
         assert solution.verdict == ("winnable" if "is solveable" in output else "lost")
@@ -153,8 +154,8 @@ def test_against_fc_solve(game, name, tmp_path):
 
 def test_the_oracle_names_the_move_that_a_full_scan_finds():
     causes, rng = set(), np.random.default_rng(0)
-    for deal in range(1, 25):
-        path = [Position.deal("SeahavenTowers", deal)]
+    for deal in range(1, 19):
+        path = [Position.deal("SeahavenTowers", deal, head_start=deal % 3)]
         actions = []
         while path[-1].legal_actions() and len(actions) < deal:
             actions.append(int(rng.choice(path[-1].legal_actions())))

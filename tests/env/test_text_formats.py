@@ -142,7 +142,9 @@ def test_a_catalogue_solution_leaves_out_the_safe_moves():
 
 
 def test_a_move_that_cannot_be_played_has_its_number_text_and_reason():
-    with pytest.raises(ValueError, match=r"move 2 \(2b\) cannot be played: cell b already holds 6D"):
+    with pytest.raises(
+        ValueError, match=r"move 2 \(2b\) cannot be played: cell b already holds 6D"
+    ):
         parse_moves(START, "1b 2b")
     with pytest.raises(ValueError, match=r"move 2 \(oops\)"):
         parse_moves(START, "1b oops 2d")

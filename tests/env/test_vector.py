@@ -13,7 +13,12 @@ from solitaire_env import Position
 KEYWORDS = [
     {},
     {**HELPS, "observation": "board", "head_start": 9},
-    {"mask_keys": ("obs", "mask"), "on_illegal": "terminate", "illegal_reward": -1, "deals": [1, 2]},
+    {
+        "mask_keys": ("obs", "mask"),
+        "on_illegal": "terminate",
+        "illegal_reward": -1,
+        "deals": [1, 2],
+    },
 ]
 
 
@@ -26,7 +31,10 @@ def test_native_equals_sync(mode, game, keywords):
         game, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **keywords
     )
     assert native.metadata["autoreset_mode"] is mode
-    assert (native.observation_space, native.action_space) == (sync.observation_space, sync.action_space)
+    assert (native.observation_space, native.action_space) == (
+        sync.observation_space,
+        sync.action_space,
+    )
     assert data_equivalence(native.reset(seed=3), sync.reset(seed=3), exact=True)
     rng, endings = np.random.default_rng(0), 0
     for _ in range(120):

@@ -1,0 +1,176 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv, card_network, load_agent
+from solitaire_agents.card_network import CardNetwork
+from solitaire_agents.pile_network import PileNetwork
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import SubprocVecEnv
+from support import positions, random_actions
+
+from solitaire_env import Position, Variant, evaluate, observe
+
+SHORT = {"deals": range(32_001, 32_011), "max_episode_steps": 20}
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "options"),
+    [
+        (MaskablePPO, {"n_steps": 64, "n_epochs": 1}),
+        (PPO, {"n_steps": 64, "n_epochs": 1}),
+        (A2C, {}),
+        (DQN, {"buffer_size": 100, "learning_starts": 32}),
+    ],
+)
+def test_the_stock_route(algorithm, options, tmp_path):
+    model = algorithm("MlpPolicy", gym.make("EightOff-v0"), seed=0, **options).learn(64)
+    model.save(tmp_path / "model")
+    report = evaluate(model, "EightOff-v0", **SHORT)
+    assert (report.totals["illegal_actions"] == 0) == (algorithm is MaskablePPO)
+    if algorithm is not DQN:  # Its sampling is epsilon-greedy.
+        assert evaluate(model, "EightOff-v0", seed=1, **SHORT).episodes != report.episodes
+    assert (
+        evaluate(load_agent(tmp_path / "model"), "EightOff-v0", **SHORT).episodes == report.episodes
+    )
+    with pytest.raises(ValueError, match="other rules or another observation"):
+        evaluate(model, "HalfCell-v0", **SHORT)
+    with pytest.raises(ValueError, match="needs observation='features'"):
+        evaluate(model, "EightOff-v0", observation="board", **SHORT)
+
+
+def test_sb3s_own_subprocess_environments():
+    keywords = {"on_illegal": "raise"}
+    envs = make_vec_env(
+        "solitaire_env:HalfCell-v0", 2, env_kwargs=keywords, vec_env_cls=SubprocVecEnv
+    )
+    envs.env_method("configure", deals=[617])
+    MaskablePPO("MlpPolicy", envs, n_steps=32, n_epochs=1).learn(64)
+    envs.reset()
+    assert envs.get_attr("position") == [Position.deal("HalfCell", 617)] * 2
+    envs.close()
+
+
+def test_a_model_of_dict_observations_works_as_it_is():
+    env = gym.make("HalfCell-v0", observation="board", mask_keys=("obs", "mask"))
+    report = evaluate(MaskablePPO("MultiInputPolicy", env), "HalfCell-v0", **SHORT)
+    assert report.summary["keywords"]["mask_keys"] == ["obs", "mask"]
+
+
+def test_recurrent_state_is_carried_for_each_game():
+    env = gym.make("HalfCell-v0", head_start=12, cells=0, columns=4, max_episode_steps=12)
+    model = RecurrentPPO("MlpLstmPolicy", env, seed=0, policy_kwargs={"lstm_hidden_size": 16})
+    with torch.no_grad():
+        for weights in model.policy.parameters():
+            weights.normal_()
+        model.policy.action_net.bias[4::5] += 3  # the moves home
+    keywords = {"head_start": 12, "cells": 0, "columns": 4, "max_episode_steps": 12}
+    report = evaluate(model, "HalfCell-v0", range(1, 13), deterministic=True, **keywords)
+    for episode in report.episodes:
+        observation, state, played, is_over = (
+            env.reset(options={"deal": episode.deal})[0],
+            None,
+            [],
+            False,
+        )
+        while not is_over:
+            action, state = model.predict(observation, state, deterministic=True)
+            observation, _, terminated, truncated, info = env.step(action)
+            played += [] if info["illegal_action"] else [int(action)]
+            is_over = terminated or truncated
+        assert played == episode.actions
+    assert any(episode.actions for episode in report.episodes)
+
+
+def test_our_vec_env_equals_sb3s():
+    keywords = {"head_start": 10, "max_episode_steps": 15, "deals": [1, 2, 3, 4]}
+    ours, theirs = (
+        SolitaireVecEnv("HalfCell-v0", 3, **keywords),
+        make_vec_env("HalfCell-v0", 3, env_kwargs=keywords),
+    )
+    theirs._seeds = list(ours.seed(0))
+    np.testing.assert_array_equal(ours.reset(), theirs.reset())
+    rng, endings = np.random.default_rng(0), set()
+    for _ in range(150):
+        masks = np.stack(ours.env_method("action_masks"))
+        np.testing.assert_array_equal(masks, theirs.env_method("action_masks"))
+        actions = random_actions(
+            masks * (1 + (np.arange(156) % 13 == 12) * (rng.random() < 0.5)), rng
+        )
+        (*arrays, infos), (*expected, expected_infos) = ours.step(actions), theirs.step(actions)
+        np.testing.assert_equal(arrays, expected)
+        for info, other in zip(infos, expected_infos, strict=True):
+            if episode := other.pop("episode", None):
+                assert info.pop("episode") == pytest.approx(
+                    {"r": episode["r"], "l": episode["l"]}, abs=1e-5
+                )
+                endings.add(info["TimeLimit.truncated"])
+            np.testing.assert_equal({"TimeLimit.truncated": False, **info}, other)
+    assert endings == {True, False}
+
+
+def test_neighbouring_seeds_share_no_deals():
+    def first_deals(seed):
+        envs = SolitaireVecEnv("HalfCell-v0", 64)
+        envs.seed(seed)
+        envs.reset()
+        return {info["deal"] for info in envs.reset_infos}
+
+    assert first_deals(0) == first_deals(0)
+    assert not first_deals(0) & first_deals(1)
+
+
+@pytest.mark.parametrize(
+    ("policy", "observation"), [(PilePolicy, "features"), (CardPolicy, "board")]
+)
+def test_our_policies_in_a_users_script(policy, observation, tmp_path):
+    envs = SolitaireVecEnv("BakersGame-v0", 8, observation=observation, on_illegal="raise")
+    model = MaskablePPO(policy, envs, n_steps=8, n_epochs=1, policy_kwargs={"game": "BakersGame"})
+    model.learn(64).save(tmp_path / "model")
+    report = evaluate(model, "BakersGame-v0", **SHORT)
+    assert (
+        evaluate(load_agent(tmp_path / "model.zip"), "BakersGame-v0", **SHORT).episodes
+        == report.episodes
+    )
+    with pytest.raises(ValueError, match="other rules: build='suit', not 'alternate'"):
+        evaluate(model, "HalfCell-v0", **SHORT)
+    with pytest.raises(ValueError, match="needs an environment with"):
+        MaskablePPO(policy, envs, policy_kwargs={"game": "EightOff"})
+
+
+@given(positions())
+@settings(max_examples=25)
+def test_the_networks_take_any_rules_and_ignore_the_order_of_piles(position):
+    won = Position.deal(position.variant, 1, head_start=12)
+    while not won.is_won:
+        won = won.play(
+            next(a for a in won.legal_actions() if won.play(a).cards_home > won.cards_home)
+        )
+    batch = [position, position.canonical(), won]
+    for network, observation in ((PileNetwork, "features"), (CardNetwork, "board")):
+        observations, masks = observe(batch, observation)
+        logits, values = network(position.variant, 16, 1)(torch.from_numpy(observations), masks)
+        assert logits.isfinite().all()
+        torch.testing.assert_close(values[0], values[1])
+        scores = [logits[row][masks[row]].sort().values for row in (0, 1)]
+        torch.testing.assert_close(*scores, atol=1e-4, rtol=1e-4)
+
+
+def test_the_card_networks_gradient_equals_pytorchs_own(monkeypatch):
+    network = CardNetwork(Variant.of("HalfCell"), 16, 2)
+    boards, masks = observe([Position.deal("HalfCell", n, head_start=n) for n in (1, 7)], "board")
+
+    def gradient():
+        logits, values = network(boards, masks)
+        return torch.autograd.grad(logits[masks].sum() + values.sum(), network.parameters())
+
+    ours = gradient()
+    monkeypatch.setattr(
+        card_network._Gather,
+        "apply",
+        lambda m, graph: card_network._sparse_product(graph.forward, m),
+    )
+    torch.testing.assert_close(ours, gradient(), atol=1e-4, rtol=1e-4)
