@@ -3,8 +3,8 @@
     python experiments/fit_solver.py --out solver_weights.json
 
 Each round solves fresh deals with the network so far. Beam searches give short solutions, which
-teach how many moves are left and which move is best. Plain best-first searches give the positions that
-were expanded in vain, which should rank below the winning path. Each round reports on
+teach how many moves are left and which move is best. Plain best-first searches give the positions
+that were expanded in vain, which should rank below the winning path. Each round reports on
 `validation`, and the round that stores the fewest positions there is kept.
 """
 

@@ -29,7 +29,6 @@ __version__ = "0.1.0"
 
 __all__ = [
     "DEALS",
-    "Variant",
     "Agent",
     "Episode",
     "PolicyContext",
@@ -38,12 +37,13 @@ __all__ = [
     "SolitaireEnv",
     "SolitaireVectorEnv",
     "Solution",
+    "Variant",
     "action_verdicts",
     "evaluate",
     "features_from_boards",
+    "format_moves",
     "observation_layout",
     "observe",
-    "format_moves",
     "parse_moves",
     "solve",
     "winnable_deals",

@@ -157,7 +157,7 @@ class _Reader:
         )
 
     def _is_deal_in_rows(self) -> bool:
-        """Whether the lines have a fresh deal's shape, with its cells' cards last or in a header."""
+        """Whether the lines have a fresh deal's shape, its cells' cards last or in a header."""
         if self.has_colons or any(self.foundations or ()):
             return False
         columns, to_cells = self.variant.columns, len(self.variant.dealt_cells)

@@ -106,6 +106,6 @@ def _takes_context(policy: Callable[..., Any]) -> bool:
         signature.bind(None, None, **({"context": None} if takes_context else {}))
     except TypeError:
         raise ValueError(
-            f"a policy takes (observations, masks) or (observations, masks, context), not {signature}"
+            f"a policy takes (observations, masks) and optionally context, not {signature}"
         ) from None
     return takes_context

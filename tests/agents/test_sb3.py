@@ -65,8 +65,8 @@ def test_recurrent_state_is_carried_for_each_game():
     model = RecurrentPPO("MlpLstmPolicy", env, seed=0, policy_kwargs={"lstm_hidden_size": 16})
     with torch.no_grad():
         for weights in model.policy.parameters():
-            weights.normal_()
-        model.policy.action_net.bias[4::5] += 3  # the moves home
+            weights.normal_(std=0.5)
+        model.policy.action_net.bias[4::5] += 6  # the moves home
     keywords = {"head_start": 12, "cells": 0, "columns": 4, "max_episode_steps": 12}
     report = evaluate(model, "HalfCell-v0", range(1, 13), deterministic=True, **keywords)
     for episode in report.episodes:
@@ -82,7 +82,7 @@ def test_recurrent_state_is_carried_for_each_game():
             played += [] if info["illegal_action"] else [int(action)]
             is_over = terminated or truncated
         assert played == episode.actions
-    assert any(episode.actions for episode in report.episodes)
+    assert len({tuple(episode.actions) for episode in report.episodes}) > 2
 
 
 def test_our_vec_env_equals_sb3s():

@@ -139,7 +139,9 @@ def test_every_illegal_action_has_a_reason(position):
     for action in range(position.variant.num_actions):
         assert ("not possible" in position.describe(action)) == (action not in legal)
         with (
-            contextlib.nullcontext() if action in legal else pytest.raises(ValueError, match=": .")
+            contextlib.nullcontext()
+            if action in legal
+            else pytest.raises(ValueError, match="illegal: ")
         ):
             position.play(action)
 

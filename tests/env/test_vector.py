@@ -77,7 +77,7 @@ def test_the_reset_step_ignores_its_action():
     envs.reset(seed=0)
     assert envs.step(envs.action_masks().argmax(axis=1))[3].all()
     _, rewards, terminated, truncated, _ = envs.step([-7, 10**9])
-    assert not (rewards.any() or terminated.any() or truncated.any())
+    assert not np.any([rewards, terminated, truncated])
 
 
 def test_returned_arrays_are_never_reused():

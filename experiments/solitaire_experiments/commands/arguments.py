@@ -66,7 +66,7 @@ def add_agent(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--agent",
         required=True,
-        help="random, greedy, pretrained, solver, a run's folder, a saved SB3 model, or module:name",
+        help="random, greedy, pretrained, solver, a run's folder, an SB3 .zip, or module:name",
     )
     parser.add_argument("--seed", type=int, default=0, help="of a stochastic agent (default: 0)")
     parser.add_argument("--deterministic", action="store_true", help="take an SB3 model's argmax")

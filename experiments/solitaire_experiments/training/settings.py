@@ -104,7 +104,7 @@ class TrainSettings:
         checked = Settings.of(self.game, defaults | self.env)
         if needed not in (None, checked.observation):
             raise ValueError(
-                f"the policy {self.policy} needs observation={needed!r}, not {checked.observation!r}"
+                f"policy {self.policy} needs observation={needed!r}, not {checked.observation!r}"
             )
         return checked.recorded_keywords()
 

@@ -1,0 +1,59 @@
+"""Runs every example in the docs, in order, with its budget cut down."""
+
+import io
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from solitaire_experiments.cli import build_parser
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"```(python|sh|toml)\n(.*?)```", re.DOTALL)
+SMALL = "--steps 64 --num-envs 8 --rollout-steps 4 --batch-size 32 --validations 1"
+SMALL += " --validation-deals 2 --threads 1"
+
+
+def run_command(solitaire, line):
+    words = shlex.split(line.replace("experiments/", f"{ROOT}/experiments/"), comments=True)[1:]
+    options = build_parser().parse_args(words)
+    if getattr(options, "ray", None):
+        return  # It needs a cluster, which test_ray.py starts.
+    if options.command == "train":
+        words = re.sub(r"--minutes \S+", "", shlex.join(words)) + " " + SMALL
+        words = shlex.split(words)
+    elif getattr(options, "deals", None):
+        words += ["--deals", "1000001-1000003" if options.command == "dataset" else "1-3"]
+    status, _, errors = solitaire("", *words)
+    assert status == 0, f"{line}\n{errors}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, solitaire, monkeypatch, tmp_path):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("hint\nquit\n"))
+    blocks, names = BLOCK.findall(page.read_text("utf-8")), {}
+    assert blocks
+    for language, code in blocks:
+        if language == "toml":
+            Path("run.toml").write_text(code)
+        elif language == "python":
+            code = re.sub(r'deals="(test|validation)"', "deals=range(32_001, 32_004)", code)
+            exec(re.sub(r"learn\([\d_]+\)", "learn(1)", code), names)
+        else:
+            for line in code.splitlines():
+                if line.startswith("solitaire "):
+                    run_command(solitaire, line)
+                elif line.startswith("python "):
+                    assert (ROOT / line.split()[1]).is_file()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
