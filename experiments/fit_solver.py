@@ -121,7 +121,7 @@ def fit(lessons: dict[str, list[Array]], updates: int) -> Array:
             + F.softplus(priorities[:, 0] - priorities[:, 1]).mean()
         )
         optimiser.zero_grad()
-        torch.autograd.backward(loss)
+        loss.backward()
         optimiser.step()
         schedule.step()
 

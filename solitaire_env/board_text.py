@@ -14,6 +14,7 @@ _CARD = re.compile(rf"({_RANK})({_SUIT})|({_SUIT})({_RANK})")
 _HEADER = re.compile(r"\W*?(FREE ?CELLS?|FC|FOUNDATIONS?|FOUNDS?|DECKS?)\s*:(.*)")
 _REACHED = re.compile(rf"({_SUIT})\s*[-:=]\s*(1[0-3]|{_RANK})(?!\w)")
 _SEPARATORS = re.compile(r"""[\s,;|/"'`\[\](){}]+""")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _INVISIBLE = ("Cc", "Cf", "Mn")  # byte-order marks, and the selectors that follow emoji suits
 _PLAIN = str.maketrans(
     {
@@ -41,7 +42,7 @@ def plain_lines(text: str) -> list[tuple[int, str]]:
     if len(text) > MAX_TEXT_BYTES:
         raise ValueError("the text is larger than 1 MB, too large to be a board or moves")
     lines = []
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(_COLOUR_CODE.sub("", text).splitlines(), 1):
         line = unicodedata.normalize("NFKC", line).translate(_PLAIN).partition("#")[0]
         line = "".join(c for c in line if c.isspace() or unicodedata.category(c) not in _INVISIBLE)
         if line.strip():

@@ -65,8 +65,10 @@ def read_text(path: PathLike, limit: int | None = MAX_TEXT_BYTES) -> str:
         encoding = "utf-32"
     elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
-    elif b"\0" in data:  # UTF-16 with no mark: the zeros are the high bytes
+    elif 5 * data.count(0) > len(data):  # UTF-16 with no mark: the zeros are the high bytes
         encoding = "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
+    elif b"\0" in data:
+        raise ValueError(f"{path} is not a text file")
     else:
         encoding = "utf-8-sig"
     try:

@@ -3,7 +3,7 @@
 import os
 import reprlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, NamedTuple
@@ -158,14 +158,15 @@ class Games:
         return Step(codes if self.codes_width else features, masks, *results)
 
     def _step_on_threads(self, threads: int, count: int, inputs: Any, outputs: Any) -> int:
+        kernel: Callable[..., int] = batch.step_games
         cuts = [count * thread // threads for thread in range(threads + 1)]
         others = [
             _thread_pool(os.getpid(), self.threads - 1).submit(
-                batch.step_games, *inputs, cuts[thread], cuts[thread + 1], *outputs
+                kernel, *inputs, cuts[thread], cuts[thread + 1], *outputs
             )
             for thread in range(1, threads)
         ]
-        remembered = batch.step_games(*inputs, 0, cuts[1], *outputs)
+        remembered = kernel(*inputs, 0, cuts[1], *outputs)
         return max([remembered, *(other.result() for other in others)])
 
     def show(self, games: Array) -> Step:

@@ -49,6 +49,7 @@ def parse_moves(position: Position, text: str, dialect: str | None = None) -> li
 def _words(text: str) -> tuple[list[str], bool]:
     """The moves as written, and whether they are surely fc-solve's."""
     words: list[str] = []
+    titles: list[str] = []
     is_fc_solve = False
     for _, line in plain_lines(text):
         if _FC_SOLVE_STATUS.match(line.lstrip("\"'")):
@@ -59,8 +60,10 @@ def _words(text: str) -> tuple[list[str], bool]:
         has_long_word = any(len(word) > 3 and not _MOVE.fullmatch(word) for word in found)
         is_rule = not any(map(str.isalnum, line))
         is_title = not words and has_long_word and (2 * moves <= len(found) or found[0].isalpha())
-        if not is_rule and not is_title:
-            words += found
+        if not is_rule:
+            (titles if is_title else words).extend(found)
+    if not words and not is_fc_solve:
+        words = titles  # A title with nothing under it is not an empty solution.
     return words, is_fc_solve or any("v" in word and _MOVE.fullmatch(word) for word in words)
 
 

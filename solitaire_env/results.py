@@ -52,7 +52,7 @@ class StoredRecords(Sequence[Item]):
         return self._count
 
     def __iter__(self) -> Iterator[Item]:
-        for number, line in enumerate(self._lines()):
+        for number, (_, line) in enumerate(self._lines()):
             yield self._parse(number, line)
 
     @overload
@@ -74,16 +74,16 @@ class StoredRecords(Sequence[Item]):
 
     @cached_property
     def _offsets(self) -> Sequence[int]:
-        offsets = array("q", [0])
-        for line in self._lines():
-            offsets.append(offsets[-1] + len(line))
-        return offsets
+        return array("q", (offset for offset, _ in self._lines()))
 
-    def _lines(self) -> Iterator[bytes]:
-        count = 0
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        count = offset = 0
         with open(self._path, "rb") as file:
-            for count, line in enumerate(file, 1):  # noqa: B007
-                yield line
+            for line in file:
+                if not line.isspace():
+                    count += 1
+                    yield offset, line
+                offset += len(line)
         if count != self._count:
             raise ValueError(f"{self._path} is damaged: it has {count} lines, not {self._count}")
 

@@ -60,6 +60,7 @@ class Settings:
         return rules | others | {"mask_keys": self.mask_keys and list(self.mask_keys)}
 
     def observation_space(self) -> spaces.Space[Any]:
+        space: spaces.Space[Any]
         if self.observation == "features":
             space = spaces.Box(0, 1, (encoding.features_size(self.variant),), np.float32)
         else:

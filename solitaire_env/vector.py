@@ -81,7 +81,7 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
         """Options "deal" and "position" take one value for all games, or one for each."""
         options = reset_options(options, ("deal", "position", "reset_mask"))
         chosen = self._chosen_games(options.get("reset_mask"))
-        games = np.flatnonzero(chosen)
+        games: Array = np.flatnonzero(chosen)
         deals, positions = (self._for_each(key, options.get(key)) for key in ("deal", "position"))
         starts = [self._games.checked_start(deals[game], positions[game]) for game in games]
         seeds = self._seeds(seed)

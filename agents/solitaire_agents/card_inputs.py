@@ -1,13 +1,14 @@
 """The card network's inputs, computed from "board" observations.
 
-Every card that is not home is a token, and the tokens of a whole batch lie in one array. Nothing
-here plays a move: the network sees the position as it is, and which cards each move would touch.
+Every card that is not home is a token, and the tokens of a whole batch lie in one array. The
+network sees counts of the position as it is, and which cards each move would touch.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from solitaire_agents.dig_counts import DIG_SIZE, write_dig_counts
 from solitaire_env import Variant
 from solitaire_env.core.board import (
     FLOOR,
@@ -48,7 +49,7 @@ class Links(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    tokens: Array  # (tokens, TOKEN_SIZE)
+    tokens: Array  # a row for each: TOKEN_SIZE numbers, and in suit DIG_SIZE more
     owners: Array  # the row of the batch that each token belongs to
     links: Links  # a row for each token and relation
     move_places: Array  # each move's place in the flattened (batch, actions) logits
@@ -73,6 +74,10 @@ def card_inputs(variant: Variant, codes: Array, masks: Array) -> Inputs:
     moves = _write_inputs(
         new_boards(variant), codes, masks, *scratch, tokens, owners, links, places, cards, kinds
     )
+    if variant.build == "suit":
+        digs = np.zeros((count, DIG_SIZE), np.float32)
+        write_dig_counts(new_boards(variant), codes, np.zeros(64, np.int64), digs)
+        tokens = np.hstack([tokens, digs])
     used = links.starts[-1]
     links = Links(links.starts, links.sources[:used], links.weights[:used])
     return Inputs(tokens, owners, links, places[:moves], cards[:moves], kinds[:moves])

@@ -11,7 +11,6 @@ from solitaire_agents.card_inputs import (
     MOVE_CARDS,
     MOVE_SIZE,
     NO_TOKEN,
-    TOKEN_SIZE,
     Links,
     card_inputs,
     relation_count,
@@ -89,7 +88,7 @@ class CardNetwork(nn.Module):
         typical = torch.from_numpy(_typical_tokens(variant))
         self.register_buffer("centre", typical.mean(0))
         self.register_buffer("spread", typical.std(0) + 0.1)
-        self.read = nn.Linear(TOKEN_SIZE, width)
+        self.read = nn.Linear(typical.shape[1], width)
         self.layers = nn.ModuleList(_Layer(width, relation_count(variant)) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
         self.move_cards = nn.Linear(MOVE_CARDS * width, width)

@@ -33,7 +33,7 @@ class SolitaireVecEnv(VecEnv):
         if seed is not None:
             seed = checks.whole_number("seed", seed, 0)
         self._seeds = np.random.SeedSequence(seed).generate_state(self.num_envs, np.uint64).tolist()
-        return self._seeds
+        return list(self._seeds)
 
     def reset(self) -> VecEnvObs:
         names = {name for options in self._options for name in options}

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 
@@ -27,7 +28,7 @@ def local_ray(cpus: int) -> Iterator[str]:
         with patch.dict(os.environ, settings):
             import ray
 
-            cluster = ray.init(
+            cluster: Any = ray.init(
                 "local", num_cpus=cpus, include_dashboard=False, object_store_memory=10**8
             )
             try:

@@ -20,7 +20,8 @@ _config: Any = numba.config
 
 def helper(function: Function) -> Function:
     """Compile `function` into the kernels that call it."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    register_jitable(forceinline=True, **_OPTIONS)(function)
+    return function
 
 
 def kernel(function: Function) -> Function:

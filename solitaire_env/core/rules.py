@@ -62,8 +62,8 @@ def _can_move(board: Board, card: int, limit: int) -> bool:
 
 
 @helper
-def _lowest_bit(bits: int) -> int:
-    return int(trailing_zeros(bits))
+def lowest_bit(bits: int) -> int:
+    return int(trailing_zeros(bits))  # type: ignore[call-arg]
 
 
 @helper
@@ -83,7 +83,7 @@ def _list_moves_onto_cards(board: Board, moves: Array) -> int:
 
     listed = 0
     while legal:
-        bit = _lowest_bit(legal)
+        bit = lowest_bit(legal)
         legal &= legal - 1
         column = bit - 4 >> 1 & 15
         child, other_child = of_building_suits(board, board.top[column] - 4)
@@ -126,13 +126,13 @@ def list_moves(board: Board, moves: Array, distinct: bool) -> int:
     sources = all_columns & ~empty_columns
     listed = _list_moves_onto_cards(board, moves)
     while empty_columns:
-        column = _lowest_bit(empty_columns)
+        column = lowest_bit(empty_columns)
         listed = _list_moves_to_empty_column(board, moves, listed, column, distinct)
         empty_columns &= 0 if distinct else empty_columns - 1
     while empty_cells:
-        cell, remaining = _lowest_bit(empty_cells), sources
+        cell, remaining = lowest_bit(empty_cells), sources
         while remaining:
-            moves[listed] = pack(_lowest_bit(remaining), cell, 1)
+            moves[listed] = pack(lowest_bit(remaining), cell, 1)
             listed += 1
             remaining &= remaining - 1
         empty_cells &= 0 if distinct else empty_cells - 1

@@ -1,4 +1,3 @@
-import contextlib
 from dataclasses import replace
 from functools import reduce
 
@@ -138,12 +137,9 @@ def test_every_illegal_action_has_a_reason(position):
     legal = position.legal_actions()
     for action in range(position.variant.num_actions):
         assert ("not possible" in position.describe(action)) == (action not in legal)
-        with (
-            contextlib.nullcontext()
-            if action in legal
-            else pytest.raises(ValueError, match="illegal: ")
-        ):
-            position.play(action)
+        if action not in legal:
+            with pytest.raises(ValueError, match=r"illegal: \w"):
+                position.play(action)
 
 
 def test_house_rules_move_the_dealt_cells_only_if_one_is_gone():

@@ -30,6 +30,7 @@ SPELLINGS = {
     "tabs": lambda text: text.replace(" ", "\t"),
     "no-break spaces": lambda text: text.replace(" ", "\xa0"),
     "crlf and blank lines": lambda text: text.replace("\n", "\r\n\r\n"),
+    "terminal colours": lambda text: CARD.sub("\x1b[31m\\1\\2\x1b[0m", text),
     "byte-order mark": lambda text: "\ufeff" + text,
     "title": lambda text: "Eight Off, deal 1 (as dealt)\n# KS is buried\n" + text,
     "title with a colon": lambda text: "FreeCell: game 1\n" + text,
@@ -148,3 +149,12 @@ def test_a_move_that_cannot_be_played_has_its_number_text_and_reason():
         parse_moves(START, "1b 2b")
     with pytest.raises(ValueError, match=r"move 2 \(oops\)"):
         parse_moves(START, "1b oops 2d")
+
+
+def test_what_is_not_a_solution_is_not_read_as_an_empty_one(tmp_path):
+    (tmp_path / "moves").write_bytes(b"1b 2d\0 3f 4i\n\n\n")
+    with pytest.raises(ValueError, match="not a text file"):
+        read_text(tmp_path / "moves")
+    with pytest.raises(ValueError, match="'shopping' is not a move"):
+        parse_moves(START, "Shopping list")
+    assert parse_moves(START, "# lost") == []

@@ -41,7 +41,7 @@ def imitate(policy: MaskableActorCriticPolicy, lesson: tuple[Array, ...]) -> flo
     policy.set_training_mode(True)
     loss = -policy.evaluate_actions(observations, actions, masks)[1].mean()
     policy.optimizer.zero_grad()
-    torch.autograd.backward(loss)
+    loss.backward()
     torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0)
     policy.optimizer.step()
     return loss.item()

@@ -45,8 +45,7 @@ class Log:
         self._path = folder / LOG_FILE
         earlier = read_log(folder) if self._path.exists() else []
         self._rows: list[dict[str, Any]] = [row for row in earlier if int(row["steps"]) <= steps]
-        writer: Any = SummaryWriter
-        self._board = writer(str(folder / "tensorboard"), purge_step=steps + 1)
+        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
 
     def add(self, row: dict[str, Any]) -> None:
         self._rows.append({k: f"{v:.6g}" if isinstance(v, float) else v for k, v in row.items()})

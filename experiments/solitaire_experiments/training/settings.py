@@ -82,7 +82,7 @@ class TrainSettings:
         if self.minutes is not None and self.steps is not None:
             raise ValueError("give minutes or steps, not both")
         defaults = {**RECIPES[self.policy], "minutes": None if self.steps else 5.0}
-        values = {}
+        values: dict[str, Any] = {}
         for setting in FLAGS:
             value = getattr(self, setting.name)
             if value is None and setting.default is None:
