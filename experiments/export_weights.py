@@ -1,7 +1,7 @@
 """Turn a card network's training run into a weights file, as shipped with `pretrained`.
 
-    solitaire train EightOff-v0 --config experiments/pretrained.toml --out runs/pretrained-EightOff
-    python experiments/export_weights.py runs/pretrained-EightOff EightOff.safetensors
+    solitaire train HalfCell-v0 --config experiments/pretrained.toml --out runs/pretrained-HalfCell
+    python experiments/export_weights.py runs/pretrained-HalfCell HalfCell.safetensors
 
 The file records the run's settings and its validation curve.
 """

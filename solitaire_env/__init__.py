@@ -90,5 +90,6 @@ for _name in GAMES:
         entry_point="solitaire_env:SolitaireEnv",
         vector_entry_point="solitaire_env:SolitaireVectorEnv",
         max_episode_steps=STEP_LIMIT,
+        disable_env_checker=True,  # It breaks for good if the first reset is refused.
         kwargs={"game": _name},
     )

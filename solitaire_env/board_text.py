@@ -76,11 +76,14 @@ class _Reader:
 
     def read_line(self, number: int, line: str) -> None:
         if header := _HEADER.match(line):
-            if header[1].startswith(("FREE", "FC")):
-                if not self._is_title(header[2], is_marked=True):
-                    self._read_cells(number, split_words(header[2]))
+            name, rest = header.groups()
+            has_cards = "-" in rest or any(map(_CARD.fullmatch, split_words(rest)))
+            if name in ("FREECELL", "FREE CELL", "DECK") and self._is_above() and not has_cards:
+                return  # a title, such as "FreeCell: deal 617"
+            if name.startswith(("FREE", "FC")):
+                self._read_cells(number, _cell_words(rest))
             else:
-                self._read_foundations(number, header[2])
+                self._read_foundations(number, rest)
             return
         line = line.lstrip("\"' \t")
         words = split_words(line.removeprefix(":"))
@@ -88,13 +91,14 @@ class _Reader:
             self.has_colons |= line.startswith(":")
             self.rows.append((number, [self._card(number, word) for word in words]))
 
-    def _is_title(self, text: str, is_marked: bool = False) -> bool:
+    def _is_above(self) -> bool:
+        return not self.rows and self.cells is None and self.foundations is None
+
+    def _is_title(self, text: str) -> bool:
         """Above the board, a line is a title if it has no card, or mostly longer words."""
-        if self.rows or self.cells is not None or self.foundations is not None:
+        if not self._is_above():
             return False
         words = split_words(text)
-        if is_marked:  # "FreeCell: deal 617" is a title, and "Freecells: 2X" is a mistake.
-            return any(len(word) > 3 and word.isalpha() for word in words)
         cards = sum(bool(_CARD.fullmatch(word)) for word in words)
         return cards == 0 or (2 * cards <= len(words) and max(map(len, words)) > 3)
 
@@ -180,6 +184,18 @@ class _Reader:
         for number, cards in self.rows:
             if fault := height_fault(self.variant, cards):
                 raise ValueError(f"line {number}: the column {fault}")
+
+
+def _cell_words(text: str) -> list[str]:
+    """The cells, with "-" for an empty one that only its place shows."""
+    words = split_words(text)
+    if "-" in words or "*" in words:
+        return words
+    if re.fullmatch(r"(  \S\S|    )+", text):  # as fc-solve prints them
+        fields = [text[start : start + 4] for start in range(0, len(text), 4)]
+    else:
+        fields = re.split(r"[,;\t]", re.sub(r'^[ "]*[,;\t]', "", text).rstrip(',;\t "'))
+    return [word for each in fields for word in split_words(each) or ["-"]] if words else []
 
 
 def _rank(text: str) -> int:

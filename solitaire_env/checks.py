@@ -59,7 +59,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"{error.name} is not installed; in the solitaire-env folder, run: "
-            f'pip install ".[{extra}]"',
+            f'{error.name} is not installed; run: pip install "solitaire-env[{extra}]"',
             name=error.name,
         ) from None

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from solitaire_env import checks, files, policies
+from solitaire_env import checks, files, policies, sb3_models
 from solitaire_env.core.episode import BLOCKED_BY_HELPS, ILLEGAL, NO_MOVES, PLAYING, WON
 from solitaire_env.deals import Deals, DealSet
 from solitaire_env.jobs import Job, distinct_deals, run_job
@@ -54,7 +54,7 @@ def evaluate(
         "keywords": play.settings.recorded_keywords(),
         "max_episode_steps": play.step_limit,
         "agent": agent.name,
-        "agent_fingerprint": agent.fingerprint,
+        "agent_fingerprint": sb3_models.fingerprint(play.policy),
         "seed": play.seed,
         "deterministic": play.deterministic,
         "oracle_max_states": oracle_states,

@@ -15,6 +15,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**20
 _LOCK = ".lock"
+_PARTIAL = f".*.{'[0-9a-f]' * 8}.partial"  # what a killed `write_atomically` leaves
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -83,7 +84,7 @@ def is_unused(folder: Path) -> bool:
     """Whether writing into `folder` would disturb nothing."""
     if not folder.is_dir():
         return not folder.exists()
-    return all(entry.name == _LOCK or entry.suffix == ".partial" for entry in folder.iterdir())
+    return all(entry.name == _LOCK or entry.match(_PARTIAL) for entry in folder.iterdir())
 
 
 @contextmanager
@@ -96,7 +97,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
     except Timeout:
         raise ValueError(f"another process is writing to {folder}") from None
     try:
-        for leftover in folder.glob(".*.partial"):
+        for leftover in folder.glob(_PARTIAL):
             leftover.unlink()
         yield
     finally:

@@ -5,6 +5,7 @@ import reprlib
 import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from solitaire_env.core.episode import EPISODE, TASK
 from solitaire_env.deals import Deals, deal_number, deal_set, head_start_rank
 from solitaire_env.position import Position, require_position, stack_codes, trusted_position
 from solitaire_env.settings import HELPS, Settings
+from solitaire_env.variants import Variant
 
 Start = int | Position | None  # a deal number, a position, or a draw from the game's stream
 
@@ -178,8 +180,11 @@ class Games:
         return masks.view(np.bool_)
 
     def position(self, game: int) -> Position:
-        codes = self.boards["slots"][game, : self._board_size]
-        return trusted_position(self.variant, codes.tobytes())
+        return self.positions(self.everyone[game : game + 1])[0]
+
+    def positions(self, games: Array) -> Sequence[Position]:
+        """These games as they are now. Few policies ask, so each is wrapped only when read."""
+        return _Positions(self.variant, self.boards["slots"][games, : self._board_size])
 
     def last_actions(self, game: int) -> list[int]:
         """What the last step played: its own action, then the automatic ones."""
@@ -201,6 +206,20 @@ class Games:
 
     def _state(self) -> tuple[Array, Array, Array, Array, Array]:
         return self.tasks, self.boards, self.episodes, self.keys, self.index
+
+
+@dataclass(frozen=True, eq=False)
+class _Positions(Sequence[Position]):
+    variant: Variant
+    codes: Array
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, slice):
+            return list(_Positions(self.variant, self.codes[row]))
+        return trusted_position(self.variant, self.codes[row].tobytes())
 
 
 @cache

@@ -60,6 +60,8 @@ def run_job(
 ) -> tuple[Record, Sequence[Item]]:
     """The job's summary and records. With `out`, the records stay on disk."""
     processes = workers.all_cores() if jobs is None else checks.whole_number("jobs", jobs, 1)
+    resume = checks.flag("resume", resume)
+    progress = None if progress is None else checks.flag("progress", progress)
     summary = {
         "format_version": results.FORMAT_VERSION,
         **job.settings,
@@ -137,7 +139,9 @@ def _earlier_summary(folder: Path, summary: Record, resume: bool) -> Record | No
     if not resume:
         raise FileExistsError(f"{folder} holds results; choose another folder, or resume that job")
     earlier = files.read_json(folder / results.SUMMARY, results.FORMAT_VERSION)
-    ignored = ("format_version", "versions", "complete")
+    ignored = ["format_version", "versions", "complete"]
+    if summary.get("agent_fingerprint"):
+        ignored.append("agent")  # The same weights may come by another path.
     files.require_same_settings(
         folder, earlier, {k: summary[k] for k in summary if k not in ignored}
     )

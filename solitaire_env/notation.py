@@ -11,6 +11,7 @@ from solitaire_env.runs import expand
 
 DIALECTS = ("fc-solve", "catalogue")
 _MOVE = re.compile(r"((?:10|[1-9a-ik]){2})(?:v([0-9a-f]+))?")
+_MOVE_AT_START = re.compile(r"(?!\d{3})[0-9][1-9a-ik]|[a-ik][0-9]|[a-ik]h$")
 _FC_SOLVE_STATUS = re.compile(r"-=-=|THIS GAME IS|TOTAL NUMBER|THIS SCAN|I COULD NOT|ITERATIONS C")
 _MOVES_PER_LINE = 10
 
@@ -56,13 +57,13 @@ def _words(text: str) -> tuple[list[str], bool]:
             is_fc_solve = True
             continue
         found = split_words(line.lower())
-        moves = sum(bool(_MOVE.fullmatch(word)) for word in found)
-        has_long_word = any(len(word) > 3 and not _MOVE.fullmatch(word) for word in found)
-        is_rule = not any(map(str.isalnum, line))
-        is_title = not words and has_long_word and (2 * moves <= len(found) or found[0].isalpha())
-        if not is_rule:
+        starts_with_move = bool(found) and bool(_MOVE_AT_START.match(found[0]))
+        is_title = not words and not starts_with_move and max(map(len, found), default=0) > 3
+        if any(map(str.isalnum, line)):
             (titles if is_title else words).extend(found)
-    if not words and not is_fc_solve:
+    if titles and not words:
+        if is_fc_solve:
+            raise ValueError("fc-solve's moves must be in standard notation; run it with -m -snx")
         words = titles  # A title with nothing under it is not an empty solution.
     return words, is_fc_solve or any("v" in word and _MOVE.fullmatch(word) for word in words)
 

@@ -70,7 +70,9 @@ class Play:
         starts = np.ones(len(running), np.bool_)
         with policies.playing(self.policy, self.deterministic, rng) as player:
             while len(running):
-                context = policies.PolicyContext(running.copy(), starts, rng, games.position)
+                context = policies.PolicyContext(
+                    running.copy(), starts, games.positions(running), rng
+                )
                 shown = self.settings.with_mask(observations, masks)
                 chosen = _checked(games, running, player(shown, masks.astype(np.bool_), context))
                 step = games.step(running, chosen)

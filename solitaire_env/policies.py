@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,28 +14,19 @@ from solitaire_env.position import Position
 from solitaire_env.settings import Settings
 from solitaire_env.variants import Variant
 
+OBSERVATION_KEYWORDS = ("observation", "mask_keys")
 BATCH_SIZE = 256  # the games that `evaluate` plays side by side
 
 
+@dataclass(frozen=True)
 class PolicyContext:
     """What a policy gets as its third parameter, `context`, with an entry for each row."""
 
-    def __init__(
-        self,
-        slots: Array,
-        episode_starts: Array,
-        rng: np.random.Generator,
-        position_in: Callable[[int], Position],
-    ) -> None:
-        self.slots = slots  # below `batch_size`, and the same for a whole episode
-        self.episode_starts = episode_starts
-        self.rng = rng
-        self.batch_size = BATCH_SIZE
-        self._position_in = position_in
-
-    @cached_property
-    def positions(self) -> Sequence[Position]:
-        return [self._position_in(slot) for slot in self.slots]
+    slots: Array  # below `batch_size`, and the same for a whole episode
+    episode_starts: Array
+    positions: Sequence[Position]
+    rng: np.random.Generator
+    batch_size: int = BATCH_SIZE
 
 
 Player: TypeAlias = Callable[[Any, Array, PolicyContext], Any]
@@ -47,21 +37,19 @@ class Agent:
     """A policy with the environment keywords that it needs.
 
     `policy_for` takes the rules and returns a policy or a model, or raises `ValueError` for
-    rules that it cannot play. `fingerprint` tells apart two sets of weights with one name.
+    rules that it cannot play.
     """
 
     name: str
     policy_for: Callable[[Variant], Any]
     keywords: Mapping[str, Any] = field(default_factory=dict)
-    fingerprint: str | None = None
 
 
 def as_agent(policy: Any, name: str | None = None) -> Agent:
     if isinstance(policy, Agent):
         return policy
     if sb3_models.is_model(policy):
-        keywords, fingerprint = sb3_models.keywords(policy), sb3_models.fingerprint(policy)
-        return Agent(name or type(policy).__name__, lambda _: policy, keywords, fingerprint)
+        return Agent(name or type(policy).__name__, lambda _: policy, sb3_models.keywords(policy))
     if not callable(policy) or isinstance(policy, type):
         raise ValueError(
             "a policy is a function of (observations, masks), an Agent or a Stable-Baselines3 "
@@ -73,13 +61,23 @@ def as_agent(policy: Any, name: str | None = None) -> Agent:
 def settings_for(agent: Agent, game: str | Variant, keywords: dict[str, Any]) -> Settings:
     """The agent's keywords, overridden by the caller's."""
     settings = Settings.of(game, {**agent.keywords, **keywords})
-    needed = agent.keywords.get("observation", settings.observation)
-    if needed != settings.observation:
-        raise ValueError(f"{agent.name} needs observation={needed!r}, not {settings.observation!r}")
+    if "observation" in agent.keywords:
+        needed = Settings.of(game, dict(agent.keywords))
+        for name in OBSERVATION_KEYWORDS:
+            if (own := getattr(needed, name)) != getattr(settings, name):
+                raise ValueError(
+                    f"{agent.name} needs {name}={own!r}, not {getattr(settings, name)!r}"
+                )
+    if settings.render_mode is not None:
+        raise ValueError("evaluation does not render; replay an episode of its results instead")
     return settings
 
 
 def policy_under(agent: Agent, settings: Settings) -> Any:
+    try:
+        inspect.signature(agent.policy_for).bind(settings.variant)
+    except TypeError:
+        raise ValueError("an Agent's policy_for takes the rules, and returns a policy") from None
     policy = agent.policy_for(settings.variant)
     return sb3_models.checked_network(policy, settings) if sb3_models.is_model(policy) else policy
 

@@ -42,10 +42,14 @@ def _is_mask(space: Any) -> bool:
     return bool(space.dtype == np.int8 and space.high.max() == 1)
 
 
-def fingerprint(model: Any) -> str:
+def fingerprint(policy: Any) -> str | None:
+    """A digest of the weights, if the policy is a PyTorch module or a method of one."""
+    network = _network(getattr(policy, "__self__", policy))
+    if not hasattr(network, "state_dict"):
+        return None
     digest = hashlib.sha256()
-    for tensor in _network(model).state_dict().values():
-        digest.update(tensor.cpu().numpy().tobytes())
+    for tensor in network.state_dict().values():
+        digest.update(tensor.cpu().double().numpy().tobytes())
     return digest.hexdigest()
 
 

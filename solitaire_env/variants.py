@@ -23,6 +23,8 @@ class Variant:
 
     def __post_init__(self) -> None:
         cells = checks.whole_number("cells", self.cells, 0, 8)
+        if self.dealt_cells and not cells:
+            raise ValueError(f"dealt_cells is {self.dealt_cells}, but the game has no cells")
         dealt = tuple(
             checks.whole_number("a dealt cell", cell, 0, cells - 1) for cell in self.dealt_cells
         )

@@ -61,7 +61,7 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
     @property
     def positions(self) -> list[Position]:
         self._require_reset("positions")
-        return [self._games.position(game) for game in range(self.num_envs)]
+        return list(self._games.positions(self._games.everyone))
 
     def action_masks(self) -> Array:
         """Which actions each game allows, as bools."""

@@ -1,8 +1,8 @@
 """The card network's extra inputs where columns build in suit: what digging down a column costs.
 
-In suit, a card has one parent, so a dig involves no choices. Each card goes home, onto its
-parent, or into a cell, and that may free other cells. Networks learn this arithmetic slowly, so
-it is counted for them, on bit sets with one bit for each card.
+In suit, a card has one parent, so a dig can follow one rule: each card goes home, or else onto its
+parent, or else into a cell. That may free other cells. Networks learn this arithmetic slowly, so it
+is counted for them, on bit sets with one bit for each card.
 """
 
 from typing import NamedTuple

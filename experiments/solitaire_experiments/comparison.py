@@ -1,13 +1,13 @@
 """Results side by side: single evaluations, and groups of them with one for each seed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean
 from typing import Any
 
-from solitaire_env import Report, Variant
+from solitaire_env import Report
 from solitaire_env.report import format_helps
 from solitaire_env.settings import HELPS, Settings
 from solitaire_experiments.significance import mean_interval, paired_p_value
@@ -83,9 +83,8 @@ def paired_table(entries: Sequence[Entry]) -> str:
     return format_table(rows) if rows else ""
 
 
-def differences(entries: Sequence[Entry]) -> Iterator[str]:
-    """What makes these results unfair to compare."""
-    named = [(entry.name, _conditions(report)) for entry in entries for report in entry.reports]
+def differences(named: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[str]:
+    """What makes results unfair to compare, from each one's name and conditions."""
     for condition in named[0][1]:
         holders: dict[str, str] = {}
         for name, conditions in named:
@@ -95,20 +94,25 @@ def differences(entries: Sequence[Entry]) -> Iterator[str]:
             yield f"the {condition} differ: {values}"
 
 
-def _conditions(report: Report) -> dict[str, Any]:
+def evaluation_conditions(report: Report) -> dict[str, Any]:
     summary, deals = report.summary, report.summary["deals"]
-    settings = Settings.of(summary["id"], summary["keywords"])
-    variant: Variant = settings.variant
     listed = f" ({deals['list_sha256'][:8]})" if deals["list_sha256"] else ""
     return {
-        **{
-            f"rules ({name})": value
-            for name, value in summary["keywords"].items()
-            if hasattr(variant, name)
-        },
-        "rules (dealt cells)": variant.dealt_cells,
-        "head starts": settings.head_start,
+        **_game_conditions(summary["id"], summary["keywords"]),
         "step limits": summary["max_episode_steps"],
-        "effects of an illegal action": settings.on_illegal,
         "deals": f"{deals['count']} from {deals['first']} to {deals['last']}{listed}",
+    }
+
+
+def training_conditions(settings: dict[str, Any]) -> dict[str, Any]:
+    conditions = _game_conditions(settings["game"], settings["env"])
+    return conditions | {"validation deals": settings["validation_deals"]}
+
+
+def _game_conditions(game: str, keywords: dict[str, Any]) -> dict[str, Any]:
+    settings = Settings.of(game, keywords)
+    return {
+        **{f"rules ({name})": value for name, value in asdict(settings.variant).items()},
+        "head starts": settings.head_start,
+        "effects of an illegal action": settings.on_illegal,
     }

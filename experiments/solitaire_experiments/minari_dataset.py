@@ -22,7 +22,7 @@ from solitaire_env import Agent
 from solitaire_env.deals import DealSet
 from solitaire_env.jobs import chunks_of, distinct_deals
 from solitaire_env.playing import Play
-from solitaire_env.policies import BATCH_SIZE
+from solitaire_env.policies import BATCH_SIZE, OBSERVATION_KEYWORDS
 from solitaire_env.variants import STEP_LIMIT
 
 FORMAT_VERSION = 1
@@ -46,8 +46,11 @@ def write_dataset(
         raise FileExistsError(f"the dataset {root / dataset_id} exists; choose another --id")
     keywords, deals = dict(keywords), distinct_deals(deals)
     step_limit = keywords.pop("max_episode_steps", STEP_LIMIT)
+    # An agent that needs one observation can still be recorded in another.
+    own = OBSERVATION_KEYWORDS if "observation" in agent.keywords else ()
+    shown = {name: keywords.pop(name) for name in own if name in keywords}
     play = Play.of(agent, game, seed, deterministic, step_limit, keywords)
-    env = gym.make(game, play.step_limit or -1, **play.settings.recorded_keywords())
+    env = gym.make(game, play.step_limit or -1, **play.settings.recorded_keywords() | shown)
 
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=root, prefix=".partial-") as draft:

@@ -174,3 +174,14 @@ def test_the_card_networks_gradient_equals_pytorchs_own(monkeypatch):
         lambda m, graph: card_network._sparse_product(graph.forward, m),
     )
     torch.testing.assert_close(ours, gradient(), atol=1e-4, rtol=1e-4)
+
+
+def test_an_evaluation_does_not_resume_with_other_weights(tmp_path):
+    def run(network):
+        job = {"observation": "board", "out": tmp_path, "resume": True, **SHORT}
+        return evaluate(network.best_actions, "HalfCell-v0", **job)
+
+    first, second = (CardNetwork(Variant.of("HalfCell"), 16, 1) for _ in range(2))
+    assert run(first) == run(first)
+    with pytest.raises(ValueError, match="agent_fingerprint"):
+        run(second)

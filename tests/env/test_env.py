@@ -253,3 +253,11 @@ def test_nothing_works_before_reset():
         with pytest.raises(ResetNeeded, match="call reset"):
             call()
     assert env.variant == Variant.of("EightOn")
+
+
+def test_a_refused_first_reset_does_no_harm():
+    env = gym.make("EightOff-v0")
+    with pytest.raises(ValueError, match="not 0"):
+        env.reset(options={"deal": 0})
+    env.reset(seed=0)
+    assert [env.step(0)[4]["illegal_action"] for _ in range(2)] == [True, True]

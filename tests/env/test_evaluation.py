@@ -153,6 +153,8 @@ def test_two_jobs_cannot_share_a_folder(tmp_path):
         ("greedy", {}, "a policy is a function"),
         (greedy, {"observation": "features"}, "needs observation='board'"),
         (greedy, {"deals": [1, 1]}, "deal 1 is listed 2 times"),
+        (greedy, {"mask_keys": ("a", "b")}, "needs mask_keys=None"),
+        (greedy, {"resume": "no"}, "True or False"),
         (greedy, {"deals": []}, "empty"),
         (greedy, {"no_repaet": True}, "did you mean 'no_repeat'"),
     ],
@@ -161,3 +163,20 @@ def test_bad_input_leaves_the_folder_free(tmp_path, policy, keywords, message):
     with pytest.raises((ValueError, TypeError), match=message):
         evaluate(policy, "HalfCell-v0", **{"deals": [1, 2], "out": tmp_path, **keywords})
     assert not list(tmp_path.iterdir())
+
+
+def test_a_context_that_is_kept_still_shows_what_the_policy_saw():
+    kept = []
+
+    def policy(observations, masks, context):
+        kept.append(context)
+        return masks.argmax(axis=1)
+
+    evaluate(policy, "HalfCell-v0", [1], max_episode_steps=3)
+    assert kept[0].positions[0] == Position.deal("HalfCell", 1)
+
+
+def test_a_strangers_files_are_left_alone(tmp_path):
+    (tmp_path / ".notes.partial").touch()
+    with pytest.raises(FileExistsError, match="not an empty folder"):
+        evaluate(random, "HalfCell-v0", [1], out=tmp_path)

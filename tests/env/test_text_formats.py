@@ -33,6 +33,8 @@ SPELLINGS = {
     "terminal colours": lambda text: CARD.sub("\x1b[31m\\1\\2\x1b[0m", text),
     "byte-order mark": lambda text: "\ufeff" + text,
     "title": lambda text: "Eight Off, deal 1 (as dealt)\n# KS is buried\n" + text,
+    "title like the cells": lambda text: "FreeCell: #1\n" + text,
+    "title like the foundations": lambda text: "Deck: Microsoft deal 1\n" + text,
     "title with a colon": lambda text: "FreeCell: game 1\n" + text,
 }
 
@@ -85,7 +87,7 @@ def test_any_text_gives_a_position_or_our_error(noise, start, length, typo):
         try:
             actions = parse_moves(START, text)
         except ValueError as error:
-            assert re.match(r"move \d+ ", str(error))  # noqa: PT017
+            assert re.match(r"move \d+ |fc-solve", str(error))  # noqa: PT017
         else:
             reduce(Position.play, actions, START)
 
@@ -158,3 +160,24 @@ def test_what_is_not_a_solution_is_not_read_as_an_empty_one(tmp_path):
     with pytest.raises(ValueError, match="'shopping' is not a move"):
         parse_moves(START, "Shopping list")
     assert parse_moves(START, "# lost") == []
+
+
+@pytest.mark.parametrize("text", ["1b (first move)\n2d", "1b2d 3f\n4i", "1b2d\n3f\n4i"])
+def test_a_faulty_first_line_of_moves_is_not_taken_for_a_title(text):
+    with pytest.raises(ValueError, match=r"move [12] "):
+        parse_moves(START, text)
+
+
+def test_titles_above_moves_and_fc_solves_long_form():
+    for title in ("Game 12", "11982 is lost, but not this one", "Deal 1 by A. Player"):
+        assert parse_moves(START, f"{title}\n1b 2d") == parse_moves(START, "1b 2d")
+    with pytest.raises(ValueError, match="-m -snx"):
+        parse_moves(START, "-=-=-\nMove a card from stack 0 to freecell 1\nThis game is solveable.")
+
+
+@pytest.mark.parametrize(
+    "cells", ["  6S      9C      2H      6H    ", ",6S,,9C,,2H,,6H,", "\t6S\t\t9C\t\t2H\t\t6H"]
+)
+def test_empty_cells_marked_only_by_their_place(cells):
+    text = str(START).replace(" 6S - 9C - 2H - 6H -", cells)
+    assert Position.parse("EightOff", text) == START

@@ -168,3 +168,14 @@ def test_a_stopped_job_resumes_to_the_same_results(solitaire, refused, command, 
 )
 def test_bad_input_gets_one_line(refused, command, message):
     assert message in refused(command)
+
+
+def test_a_dataset_can_hold_another_observation_than_its_agent_needs(solitaire, monkeypatch):
+    import minari
+
+    shown = "--set observation=features --set mask_keys=obs,mask"
+    assert (
+        solitaire(f"dataset HalfCell-v0 --agent greedy --deals 1 --id a-v0 --out d {shown}")[0] == 0
+    )
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "d")
+    assert minari.load_dataset("a-v0")[0].observations["obs"].dtype == np.float32

@@ -51,7 +51,10 @@ def test_results_side_by_side(solitaire, refused):
 def test_learning_curves(solitaire, refused):
     for name in ("a", "b"):
         shutil.copytree(DATA / "v1" / "training", name)
-    status, output, _ = solitaire("compare a --group both a b --plot curves.png --x seconds")
+    settings = Path("b/settings.json")
+    settings.write_text(settings.read_text().replace('"cells": 4', '"cells": 3'))
+    status, output, errors = solitaire("compare a --group both a b --plot curves.png --x seconds")
+    assert errors == "warning: the rules (cells) differ: 4 in a, 3 in b\n"
     assert (status, len(output.splitlines())) == (0, 3)
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
     assert "is a training run" in refused("compare a", DATA / "v1" / "evaluate")

@@ -13,6 +13,7 @@ from solitaire_experiments.training.loop import Run
 from support import COMMAND, IDS, wait_until
 
 from solitaire_env import evaluate
+from solitaire_env.sb3_models import fingerprint
 
 TINY = "--num-envs 8 --rollout-steps 8 --batch-size 32 --width 16 --layers 1 --threads 1"
 TINY += " --validations 2 --validation-deals 2 --teacher-beam 0"
@@ -78,7 +79,7 @@ def test_policies_train_under_house_rules(solitaire, refused, game, policy):
 def test_the_same_seed_gives_the_same_weights(solitaire):
     def weights(name, seed):
         assert solitaire(f"train HalfCell-v0 --steps 384 --seed {seed} --out {name} {TINY}")[0] == 0
-        return load_agent(f"{name}/latest.zip").fingerprint
+        return fingerprint(load_model(Path(name, "latest.zip")))
 
     assert weights("a", 1) == weights("b", 1) != weights("c", 2)
 
@@ -87,7 +88,7 @@ def test_the_same_seed_gives_the_same_weights(solitaire):
 def test_resume(solitaire, stop):
     flags = f"train HalfCell-v0 --policy piles --steps 6400 --out run {TINY}".split()
     process = subprocess.Popen([*COMMAND, *flags], stderr=subprocess.PIPE, text=True)
-    wait_until(Path("run/latest.zip").exists, process)
+    wait_until(Path("run/best.zip").exists, process)
     process.send_signal(stop)
     errors = process.communicate(timeout=60)[1]
     assert stop == signal.SIGKILL or (process.returncode, "--resume" in errors) == (130, True)
@@ -153,6 +154,8 @@ def test_settings_from_a_file_and_bad_input(solitaire, refused):
         "EightOff-v0 --out new --steps 5 --minutes 5": "not both",
         "EightOff-v0 --out new --set observation=features": "needs observation='board'",
         "EightOff-v0 --out new --device abacus": "'abacus' cannot be used",
+        "HalfCell-v0 --out new --config run/settings.json": "is for game EightOff-v0",
+        "--out new --resume": "new holds no run",
         "--out new": "name the game",
     }.items():
         assert message in refused(f"train {flags}")
@@ -164,3 +167,5 @@ def test_settings_from_a_file_and_bad_input(solitaire, refused):
         Path("cut", name).write_bytes(before[Path("run", name)][:20_000])
     assert "truncated" in refused("train --out cut --resume")
     assert "truncated" in refused("evaluate EightOff-v0 --agent cut")
+    Path("cut/latest.zip").unlink()
+    assert "has no latest.zip" in refused("train --out cut --resume")

@@ -4,12 +4,20 @@ import argparse
 import sys
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from solitaire_env import Report, checks
 from solitaire_env.report import format_helps
 from solitaire_env.results import SUMMARY
 from solitaire_experiments.commands import arguments
-from solitaire_experiments.comparison import Entry, differences, paired_table, results_table
+from solitaire_experiments.comparison import (
+    Entry,
+    differences,
+    evaluation_conditions,
+    paired_table,
+    results_table,
+    training_conditions,
+)
 from solitaire_experiments.tables import format_table, printable
 from solitaire_experiments.training.logs import validation_curve
 from solitaire_experiments.training.settings import SETTINGS_FILE, read_settings
@@ -47,17 +55,22 @@ def run(options: argparse.Namespace) -> int:
     if runs:
         curves = {name: [validation_curve(f, options.x) for f in fs] for name, fs in groups.items()}
         print(format_table([_run_row(name, fs, options.x) for name, fs in groups.items()]))
+        _warn([(str(run), training_conditions(read_settings(run / SETTINGS_FILE))) for run in runs])
         if plots:
             plots.plot_curves(options.plot, curves, options.x)
         return 0
 
     entries = [Entry(name, list(map(Report.load, group))) for name, group in groups.items()]
     print("\n\n".join(filter(None, [results_table(entries), paired_table(entries)])))
-    for difference in differences(entries):
-        print(f"warning: {printable(difference)}", file=sys.stderr)
+    _warn([(e.name, evaluation_conditions(report)) for e in entries for report in e.reports])
     if plots:
         plots.plot_win_rates(options.plot, entries)
     return 0
+
+
+def _warn(conditions: list[tuple[str, dict[str, Any]]]) -> None:
+    for difference in differences(conditions):
+        print(f"warning: {printable(difference)}", file=sys.stderr)
 
 
 def _groups(options: argparse.Namespace) -> dict[str, list[Path]]:

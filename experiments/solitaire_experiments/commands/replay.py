@@ -37,7 +37,10 @@ def run(options: argparse.Namespace) -> int:
     if options.out:
         gif = checks.import_extra("solitaire_experiments.gif", "render")
         arguments.check_new_file(options.out, options.force, [".gif"])
-    is_folder = options.game.removesuffix("-v0") not in GAMES and Path(options.game).is_dir()
+    path = Path(options.game)
+    is_folder = options.game.removesuffix("-v0") not in GAMES and (
+        path.is_dir() or path.parent.name
+    )
     start, record = _recorded(options) if is_folder else _given(options)
     actions = record["actions"]
     positions = list(accumulate(actions, Position.play, initial=start))

@@ -53,6 +53,10 @@ def _settings(options: argparse.Namespace) -> TrainSettings:
         read_settings(options.config) if options.config else {},
         flags | {"env": arguments.keywords(options, _KEYWORDS)},
     ]
+    if options.config and options.config.suffix == ".json":
+        for name in ("game", "policy"):  # The file spells out their rules and their recipe.
+            if flags.get(name, layers[1].get(name)) != layers[1].get(name):
+                raise ValueError(f"{options.config} is for {name} {layers[1].get(name)} only")
     values: dict[str, Any] = {"env": {}}
     for layer in layers:
         if "minutes" in layer or "steps" in layer:
@@ -61,6 +65,8 @@ def _settings(options: argparse.Namespace) -> TrainSettings:
             layer["env"] = values["env"] | layer["env"]
         values |= layer
     if "game" not in values:
+        if options.resume:
+            raise ValueError(f"{options.out} holds no run to resume")
         raise ValueError("name the game, as in: solitaire train EightOff-v0 --out runs/ppo")
     return TrainSettings(**values)
 

@@ -57,6 +57,10 @@ class Run:
             "max_episode_steps": settings.episode_steps,
         }
         self.env = SolitaireVecEnv(settings.game, settings.num_envs, **self.keywords)
+        if (folder / BEST).exists() and not (folder / LATEST).exists():
+            raise ValueError(
+                f"{folder} has no {LATEST}; to go on from {BEST}, copy it to that name"
+            )
         self.model = self._resume() if (folder / LATEST).exists() else self._begin()
         self.model.set_logger(Logger(None, []))
         self.state: dict[str, Any] = getattr(self.model, RUN_ATTRIBUTE)
@@ -126,6 +130,7 @@ class Run:
         log = Log(self.folder, self.model.num_timesteps)
         shown: dict[str, str] = {}
         saved_at = -math.inf
+        self._save(LATEST)
         with bar, closing(log), _deferred_interrupt() as interrupted:
             while self.done < 1:
                 log.add(row := self._round())
