@@ -32,7 +32,7 @@ ROWS = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--deals", type=int, default=32_000, help="the first so many test deals")
+    parser.add_argument("--deals", type=int, default=10_000, help="the first so many test deals")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     table = []

@@ -64,10 +64,9 @@ class SolitaireEnv(gym.Env[Any, Any]):
             games.seed(0, seed)
         super().reset(seed=seed)
         games.start(games.everyone, [start])
-        self._deal, self._is_running = int(games.episodes["deal"][0]), True
-        codes, features, mask = self._new_outputs()
-        batch.show_game(games.boards, games.episodes, codes, features, mask)
-        return self._report(codes, features, mask, int(games.boards["cards_home"][0]), False)
+        self._deal = int(games.episodes["deal"][0])
+        observation, _, _, _, info = self._advance(batch.KEEP)
+        return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._is_running:
@@ -75,10 +74,18 @@ class SolitaireEnv(gym.Env[Any, Any]):
             raise ResetNeeded("the game has ended; call reset() before the next step()")
         if type(action) is not int or not 0 <= action < self._num_actions:
             action = checks.whole_number("action", action, 0, self._num_actions - 1)
-        games = self._games
         if self._settings.on_illegal == "raise":
-            games.refuse_illegal(games.everyone, np.array([action], np.int64))
-        codes, features, mask = self._new_outputs()
+            self._games.refuse_illegal(self._games.everyone, np.array([action], np.int64))
+        return self._advance(action)
+
+    def _advance(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        games, mask = self._games, np.empty(self._num_actions, np.int8)
+        codes, features = _NO_CODES, _NO_FEATURES
+        observation: Array
+        if games.codes_width:
+            observation = codes = np.empty(games.codes_width, np.int8)
+        else:
+            observation = features = np.empty(games.features_width, np.float32)
         reward, terminated, cards_home, illegal, remembered = batch.step_game(
             games.tasks,
             games.boards,
@@ -93,8 +100,16 @@ class SolitaireEnv(gym.Env[Any, Any]):
         if remembered:
             games.make_room(remembered)
         self._is_running = not terminated
-        observation, info = self._report(codes, features, mask, cards_home, illegal)
-        return observation, reward, terminated, False, info
+        if self.render_mode == "human":
+            self.render()
+        info = {
+            "action_mask": mask,
+            "deal": self._deal,
+            "cards_home": cards_home,
+            "is_success": cards_home == 52,
+            "illegal_action": illegal,
+        }
+        return self._settings.with_mask(observation, mask), reward, terminated, False, info
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -103,26 +118,6 @@ class SolitaireEnv(gym.Env[Any, Any]):
 
     def close(self) -> None:
         self._renderer.close()
-
-    def _new_outputs(self) -> tuple[Array, Array, Array]:
-        games, mask = self._games, np.empty(self._num_actions, np.int8)
-        if games.codes_width:
-            return np.empty(games.codes_width, np.int8), _NO_FEATURES, mask
-        return _NO_CODES, np.empty(games.features_width, np.float32), mask
-
-    def _report(
-        self, codes: Array, features: Array, mask: Array, cards_home: int, illegal: bool
-    ) -> tuple[Any, dict[str, Any]]:
-        if self.render_mode == "human":
-            self.render()
-        observation = features if codes is _NO_CODES else codes
-        return self._settings.with_mask(observation, mask), {
-            "action_mask": mask,
-            "deal": self._deal,
-            "cards_home": cards_home,
-            "is_success": cards_home == 52,
-            "illegal_action": illegal,
-        }
 
     def _require_reset(self, what: str) -> None:
         if self._deal is None:

@@ -4,6 +4,7 @@ Each yields results in order, and holds only a few chunks at a time.
 """
 
 import os
+import pickle
 import signal
 import threading
 import time
@@ -35,8 +36,12 @@ def map_on_processes(work: Work, chunks: Iterable[Any], processes: int) -> Resul
     import cloudpickle
     import loky
 
+    try:
+        pickled = cloudpickle.dumps(work)
+    except (TypeError, RuntimeError, pickle.PicklingError) as error:
+        raise ValueError(f"the policy cannot go to other processes ({error}); use jobs=1") from None
     pool = loky.ProcessPoolExecutor(
-        processes, initializer=_start_worker, initargs=(cloudpickle.dumps(work), os.getpid())
+        processes, initializer=_start_worker, initargs=(pickled, os.getpid())
     )
     try:
         futures = (pool.submit(_run_in_worker, chunk) for chunk in chunks)

@@ -13,12 +13,12 @@ from solitaire_env.core.episode import (
     begin,
     draw_deal,
     move_for,
-    offer_moves,
 )
 from solitaire_env.core.features import write_features
 from solitaire_env.core.rules import NO_MOVE, write_mask
 
-DRAW, HANDED_IN, KEEP = -1, 0, -2  # what `start_games` may be given in place of a deal number
+DRAW, HANDED_IN = -1, 0  # in place of a deal number
+KEEP = -2  # in place of an action: only show the game
 TERMINATED, TRUNCATED, IS_SUCCESS, ILLEGAL_ACTION = range(4)  # the rows of `flags`
 DEAL, CARDS_HOME = range(2)  # the rows of `counts`
 
@@ -51,17 +51,11 @@ def start_games(
         board, episode = boards[game], episodes[game]
         if number == DRAW:
             number = draw_deal(task, listed_deals, episode)
-        begin(episode, number, keys[game], index[game])
         if number == HANDED_IN:
             load(board, positions[row])
         else:
             deal(board, number, task.head_start, dealt_cells, episode.actions)
-        offer_moves(task, board, episode, keys[game], index[game])
-
-
-@kernel
-def show_game(boards: Array, episodes: Array, codes: Array, features: Array, mask: Array) -> None:
-    _show(boards[0], episodes[0], codes, features, mask)
+        begin(task, board, episode, keys[game], index[game], number)
 
 
 @kernel
@@ -78,7 +72,9 @@ def step_game(
 ) -> tuple[float, bool, int, bool, int]:
     """Step a batch of one. Scalars come back directly, since arguments are most of the cost."""
     board, episode = boards[0], episodes[0]
-    reward = advance(tasks[0], board, episode, keys[0], index[0], action)
+    reward = 0.0
+    if action != KEEP:
+        reward = advance(tasks[0], board, episode, keys[0], index[0], action)
     _show(board, episode, codes, features, mask)
     return reward, episode.is_over, board.cards_home, episode.was_illegal, episode.remembered
 

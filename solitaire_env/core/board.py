@@ -155,10 +155,10 @@ def load(board: Board, codes: Array) -> None:
         for slot in range(first_slot(board, pile), first_slot(board, pile + 1)):
             if codes[slot] == 0:
                 break
-            put(board, pile, codes[slot])
+            put(board, pile, codes[slot] & 63)
     for slot in range(len(codes) - 4, len(codes)):
         if codes[slot]:
-            put_home(board, codes[slot])
+            put_home(board, codes[slot] & 63)
 
 
 @helper

@@ -21,7 +21,7 @@ def deal(board: Board, number: int, head_start: int, dealt_cells: Array, deck: A
             draw = (state >> 16) | 0x8000
         else:
             draw = (state >> 16) + 1
-        card = deck[draw % left]
+        card = deck[draw % left] & 63
         deck[draw % left] = deck[left - 1]
         if card >> 2 <= head_start:
             if card >> 2 == head_start:

@@ -73,8 +73,8 @@ def draw_deal(task: Task, listed_deals: Array, episode: Episode) -> int:
 
 
 @helper
-def begin(episode: Episode, deal: int, keys: Array, index: Array) -> None:
-    """Start an episode. Lay out the board, then call `offer_moves`."""
+def begin(task: Task, board: Board, episode: Episode, keys: Array, index: Array, deal: int) -> None:
+    """Start an episode on a board that has been laid out."""
     _forget_history(episode, keys, index)
     episode.deal = deal
     episode.steps = 0
@@ -82,6 +82,7 @@ def begin(episode: Episode, deal: int, keys: Array, index: Array) -> None:
     episode.is_over = False
     episode.was_illegal = False
     episode.played = 0
+    _offer_moves(task, board, episode, keys, index)
 
 
 @helper
@@ -91,7 +92,7 @@ def _forget_history(episode: Episode, keys: Array, index: Array) -> None:
 
 
 @helper
-def offer_moves(task: Task, board: Board, episode: Episode, keys: Array, index: Array) -> None:
+def _offer_moves(task: Task, board: Board, episode: Episode, keys: Array, index: Array) -> None:
     """List the moves of a position that has just been reached, as the helps allow."""
     episode.listed = list_moves(board, episode.moves, task.prune_symmetric)
     if not task.no_repeat:
@@ -148,7 +149,7 @@ def advance(
         episode.played = play_safe_moves(board, episode.actions, 1) if task.auto_play else 1
         if task.no_repeat and board.cards_home > were_home:
             _forget_history(episode, keys, index)  # No card comes back, so none of it can recur.
-        offer_moves(task, board, episode, keys, index)
+        _offer_moves(task, board, episode, keys, index)
         reward = task.rewards_cards * (board.cards_home - were_home) / 52 + (board.cards_home == 52)
     elif episode.was_illegal:
         reward = task.illegal_reward

@@ -61,28 +61,24 @@ def test_a_model_of_dict_observations_works_as_it_is():
 
 
 def test_recurrent_state_is_carried_for_each_game():
-    env = gym.make("HalfCell-v0", head_start=12, cells=0, columns=4, max_episode_steps=12)
+    env = gym.make("HalfCell-v0", max_episode_steps=10, on_illegal="terminate")
     model = RecurrentPPO("MlpLstmPolicy", env, seed=0, policy_kwargs={"lstm_hidden_size": 16})
     with torch.no_grad():
         for weights in model.policy.parameters():
-            weights.normal_(std=0.5)
-        model.policy.action_net.bias[4::5] += 6  # the moves home
-    keywords = {"head_start": 12, "cells": 0, "columns": 4, "max_episode_steps": 12}
-    report = evaluate(model, "HalfCell-v0", range(1, 13), deterministic=True, **keywords)
+            weights.normal_()
+        # Moves to cells are legal until a cell is chosen twice, so games differ in length.
+        model.policy.action_net.bias.view(12, 13)[:8, 8:12] += 100
+    job = {"max_episode_steps": 10, "on_illegal": "terminate", "deterministic": True}
+    report = evaluate(model, "HalfCell-v0", range(1, 41), **job)
     for episode in report.episodes:
-        observation, state, played, is_over = (
-            env.reset(options={"deal": episode.deal})[0],
-            None,
-            [],
-            False,
-        )
+        observation, _ = env.reset(options={"deal": episode.deal})
+        state, played, is_over = None, [], False
         while not is_over:
             action, state = model.predict(observation, state, deterministic=True)
-            observation, _, terminated, truncated, info = env.step(action)
+            observation, _, is_over, _, info = env.step(action)
             played += [] if info["illegal_action"] else [int(action)]
-            is_over = terminated or truncated
         assert played == episode.actions
-    assert len({tuple(episode.actions) for episode in report.episodes}) > 2
+    assert len({episode.steps for episode in report.episodes}) > 2
 
 
 def test_our_vec_env_equals_sb3s():
