@@ -108,9 +108,6 @@ class TrainSettings:
             )
         return checked.recorded_keywords()
 
-    def save(self, folder: Path) -> None:
-        files.write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **asdict(self)})
-
 
 FLAGS = [setting for setting in fields(TrainSettings) if setting.metadata]
 
@@ -128,6 +125,10 @@ def _checked(name: str, value: Any, facts: Any) -> Any:
         allowed = f"at least {low}" if high is None else f"from {low} to {high}"
         raise ValueError(f"{name} must be {allowed}, not {value!r}")
     return number
+
+
+def write_settings(path: Path, settings: TrainSettings) -> None:
+    files.write_json(path, {"format_version": FORMAT_VERSION, **asdict(settings)})
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -4,7 +4,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from solitaire_env import checks, files
-from solitaire_experiments.training.settings import SETTINGS_FILE, TrainSettings, read_settings
+from solitaire_experiments.training.settings import (
+    SETTINGS_FILE,
+    TrainSettings,
+    read_settings,
+    write_settings,
+)
 
 _MACHINE_SETTINGS = ("device", "threads")  # A run may go on elsewhere.
 
@@ -28,7 +33,7 @@ def train(
         _check_folder(settings, folder, resume)
         run = Run(settings, folder)
         if not (folder / SETTINGS_FILE).exists():
-            settings.save(folder)
+            write_settings(folder / SETTINGS_FILE, settings)
         run.train(progress)
 
 
