@@ -129,18 +129,18 @@ solve(position, 10**8, shorten=10**7)
 @pytest.mark.skipif(not shutil.which("fc-solve"), reason="fc-solve is not installed")
 @pytest.mark.parametrize(("game", "name"), OUTSIDE_NAMES.items())
 def test_against_fc_solve(game, name, tmp_path):
-    hard = {"EightOff": [465, 644], "HalfCell": [11982]}.get(game, [])
-    starts = [Position.deal(game, deal) for deal in [*range(1, 15), *hard]]
+    lost = {"EightOff": [465, 644], "HalfCell": [11982], "SeahavenTowers": [21, 68]}.get(game, [])
+    starts = [Position.deal(game, deal) for deal in [*range(1, 15), *lost]]
     midway = list(accumulate(solve(starts[2]).actions, Position.play, initial=starts[2]))[10:60:20]
     verdicts = set()
     for position in starts + midway:
         (tmp_path / "board").write_text(str(position))
-        search = ["--method", "soft-dfs", "-to", "01ABCDE", "-m", "-snx", "-mi", "80000"]
+        search = ["--method", "soft-dfs", "-to", "01ABCDE", "-m", "-snx", "-mi", "85000"]
         output = subprocess.run(
             ["fc-solve", "-g", name, *search, tmp_path / "board"], capture_output=True, text=True
         ).stdout
         assert "This game is solveable" in output or "I could not solve" in output, output
-        if "states checked is 80000" in output:
+        if "states checked is 85000" in output:
             continue  # fc-solve words its limit as it does a loss.
         solution = solve(position)
         verdicts.add(solution.verdict)
@@ -154,7 +154,7 @@ def test_against_fc_solve(game, name, tmp_path):
 
 def test_the_oracle_names_the_move_that_a_full_scan_finds():
     causes, rng = set(), np.random.default_rng(0)
-    for deal in range(1, 19):
+    for deal in [*range(1, 19), 21]:
         path = [Position.deal("SeahavenTowers", deal, head_start=deal % 3)]
         actions = []
         while path[-1].legal_actions() and len(actions) < deal:
