@@ -18,7 +18,7 @@ from solitaire_env.core.episode import EPISODE, TASK
 from solitaire_env.deals import Deals, deal_number, deal_set, head_start_rank
 from solitaire_env.position import Position, require_position, stack_codes, trusted_position
 from solitaire_env.settings import HELPS, Settings
-from solitaire_env.variants import Variant
+from solitaire_env.variants import STEP_LIMIT, Variant
 
 Start = int | Position | None  # a deal number, a position, or a draw from the game's stream
 
@@ -37,7 +37,15 @@ class Step(NamedTuple):
     counts: Array
 
 
-class Games:
+class OwnsArrays:
+    """Ray unpickles arrays as read-only views of shared memory, which kernels cannot take."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            self.__dict__[name] = value.copy() if isinstance(value, np.ndarray) else value
+
+
+class Games(OwnsArrays):
     def __init__(
         self, settings: Settings, count: int, step_limit: int | None = None, threads: int = 1
     ) -> None:
@@ -238,7 +246,9 @@ def reset_options(options: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
 
 
 def step_limit(max_episode_steps: Any) -> int | None:
-    """Gymnasium's `max_episode_steps`, where -1 also means no limit."""
-    if max_episode_steps is None or max_episode_steps == -1:
+    """Gymnasium's `max_episode_steps`, where None means the registered limit, and -1 none."""
+    if max_episode_steps is None:
+        return STEP_LIMIT
+    if max_episode_steps == -1:
         return None
     return checks.whole_number("max_episode_steps", max_episode_steps, 1)

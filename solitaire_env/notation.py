@@ -57,15 +57,25 @@ def _words(text: str) -> tuple[list[str], bool]:
             is_fc_solve = True
             continue
         found = split_words(line.lower())
-        starts_with_move = bool(found) and bool(_MOVE_AT_START.match(found[0]))
-        is_title = not words and not starts_with_move and max(map(len, found), default=0) > 3
+        is_title = not words and _is_title(found)
         if any(map(str.isalnum, line)):
             (titles if is_title else words).extend(found)
     if titles and not words:
         if is_fc_solve:
             raise ValueError("fc-solve's moves must be in standard notation; run it with -m -snx")
         words = titles  # A title with nothing under it is not an empty solution.
-    return words, is_fc_solve or any("v" in word and _MOVE.fullmatch(word) for word in words)
+    return words, is_fc_solve or any(map(_is_counted_move, words))
+
+
+def _is_title(words: list[str]) -> bool:
+    has_long_word = any(len(word) > 3 for word in words)
+    return has_long_word and not (
+        _MOVE_AT_START.match(words[0]) or any(map(_is_counted_move, words))
+    )
+
+
+def _is_counted_move(word: str) -> bool:
+    return "v" in word and bool(_MOVE.fullmatch(word))
 
 
 class _Reading:

@@ -1,6 +1,7 @@
 """What `evaluate` can play with: a function, an `Agent`, or a Stable-Baselines3 model."""
 
 import inspect
+import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -85,13 +86,27 @@ def policy_under(agent: Agent, settings: Settings) -> Any:
 @contextmanager
 def playing(policy: Any, deterministic: bool, rng: np.random.Generator) -> Iterator[Player]:
     """Any policy as a function of (observations, masks, context), for one batch of episodes."""
-    with sb3_models.repeatable_torch(int(rng.integers(2**63))):
+    seed = int(rng.integers(2**63))
+    with _seeded_globals(seed), sb3_models.repeatable_torch(seed):
         if sb3_models.is_model(policy):
             yield sb3_models.ModelPlayer(policy, deterministic)
         elif _takes_context(policy):
             yield lambda observations, masks, context: policy(observations, masks, context=context)
         else:
             yield lambda observations, masks, _: policy(observations, masks)
+
+
+@contextmanager
+def _seeded_globals(seed: int) -> Iterator[None]:
+    """Seed `random` and `np.random`, and give the caller their own states back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 def _takes_context(policy: Callable[..., Any]) -> bool:

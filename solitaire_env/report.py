@@ -12,6 +12,7 @@ from solitaire_env import files, results
 from solitaire_env.oracle import CAUSES
 from solitaire_env.results import Record
 from solitaire_env.settings import HELPS
+from solitaire_env.variants import RULE_KEYWORDS, STEP_LIMIT, Variant
 
 ENDS = ("won", "no_moves", "blocked_by_helps", "illegal", "step_limit")
 
@@ -64,14 +65,13 @@ class Report:
         return low, high
 
     def __repr__(self) -> str:
-        return (
-            f"<Report: {self.summary['agent']} on {self.summary['id']}, {format_rate(self.totals)}>"
-        )
+        agent, game = self.summary["agent"], format_game(self.summary)
+        return f"<Report: {agent} on {game}, {format_rate(self.totals)}>"
 
     def __str__(self) -> str:
         summary, totals = self.summary, self.totals
         rows = {
-            "game": summary["id"],
+            "game": format_game(summary),
             "agent": summary["agent"],
             "helps": format_helps(summary["keywords"]),
             "deals": f"{totals['deals']:,}",
@@ -136,6 +136,16 @@ def _rate(wins: int, games: int) -> Record:
 def format_rate(totals: Record) -> str:
     low, high = totals["interval"]
     return f"{totals['win_rate']:.2%} (95% interval {low:.2%} to {high:.2%})"
+
+
+def format_game(summary: Record) -> str:
+    """The id, with whatever makes this another task than the id's own."""
+    variant = Variant.of(summary["id"])
+    usual = {name: getattr(variant, name) for name in RULE_KEYWORDS}
+    usual |= {"head_start": 0, "on_illegal": "ignore", "max_episode_steps": STEP_LIMIT}
+    used = summary["keywords"] | {"max_episode_steps": summary["max_episode_steps"] or -1}
+    changed = [f"{name}={used[name]}" for name in usual if used[name] != usual[name]]
+    return " ".join([summary["id"], *changed])
 
 
 def format_helps(keywords: Record) -> str:

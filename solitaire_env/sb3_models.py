@@ -71,7 +71,22 @@ def checked_network(model: Any, settings: Settings) -> Any:
             f"{model.observation_space} and {model.action_space}, "
             f"and the environment has {expected[0]} and {expected[1]}"
         )
+    if hasattr(model, "exploration_rate"):
+        return _EpsilonGreedy(network, model.exploration_rate)
     return network
+
+
+class _EpsilonGreedy:
+    """DQN explores in the model and not in its network, and for a whole batch at once."""
+
+    def __init__(self, policy: Any, rate: float) -> None:
+        self.policy, self.observation_space, self._rate = policy, policy.observation_space, rate
+
+    def predict(self, observations: Any, deterministic: bool, **_: Any) -> tuple[Array, None]:
+        best = self.policy.predict(observations)[0]
+        explores = np.random.random(len(best)) < (0 if deterministic else self._rate)
+        others = np.random.randint(self.policy.action_space.n, size=len(best))
+        return np.where(explores, others, best), None
 
 
 def _network(model: Any) -> Any:

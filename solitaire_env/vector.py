@@ -13,7 +13,7 @@ from solitaire_env import checks
 from solitaire_env.core import batch
 from solitaire_env.core.board import Array
 from solitaire_env.deals import Deals
-from solitaire_env.games import Games, Step, reset_options, step_limit
+from solitaire_env.games import Games, OwnsArrays, Step, reset_options, step_limit
 from solitaire_env.position import Position
 from solitaire_env.rendering import RENDER_FPS, Renderer
 from solitaire_env.settings import KEYWORDS, RENDER_MODES, Settings
@@ -22,7 +22,7 @@ from solitaire_env.variants import STEP_LIMIT, Variant
 _OWN_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode", "threads")
 
 
-class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
+class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
     """Many games at once. It returns what `SyncVectorEnv` would, from the same seed."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012

@@ -104,6 +104,11 @@ class CardNetwork(nn.Module):
         allowed = np.ones((rows, actions), np.bool_) if masks is None else _to_numpy(masks)
         batch = checked_batch(self.variant, _to_numpy(observations), allowed)
         inputs = card_inputs(self.variant, *batch)
+        if len(inputs.move_places) < np.count_nonzero(allowed) < allowed.size:
+            raise ValueError(
+                f"the mask allows moves that are illegal under {self.variant}; give the network "
+                "the environment's rules, its `variant`"
+            )
         graph = _Graph(inputs.links, len(inputs.tokens), device)
         raw, owners, places, cards, kinds = (
             torch.from_numpy(part).to(device) for part in inputs if not isinstance(part, Links)

@@ -38,7 +38,7 @@ def load_agent(source: files.PathLike) -> Agent:
 
 def _imported(module_name: str, name: str) -> Agent:
     if os.getcwd() not in sys.path:  # as `python -m` would; an installed command does not
-        sys.path.append(os.getcwd())
+        sys.path.insert(0, os.getcwd())
     try:
         module = importlib.import_module(module_name)
     except ImportError as error:

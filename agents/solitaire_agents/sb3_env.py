@@ -1,5 +1,6 @@
 """Stable-Baselines3's `VecEnv` over the native vector environment."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ class SolitaireVecEnv(VecEnv):
         self.native = SolitaireVectorEnv(
             game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords
         )
+        self._started = time.time()
         self._returns = np.zeros(self.native.num_envs)
         self._lengths = np.zeros(self.native.num_envs, np.int64)
         spaces = self.native.single_observation_space, self.native.single_action_space
@@ -61,7 +63,11 @@ class SolitaireVecEnv(VecEnv):
                 rows[game] = finals[game] | {
                     "terminal_observation": infos["final_obs"][game],
                     "TimeLimit.truncated": not terminated[game],
-                    "episode": {"r": float(self._returns[game]), "l": int(self._lengths[game])},
+                    "episode": {
+                        "r": float(self._returns[game]),
+                        "l": int(self._lengths[game]),
+                        "t": time.time() - self._started,
+                    },
                 }
             self._returns[dones], self._lengths[dones] = 0, 0
         return observations, rewards.astype(np.float32), dones, rows
@@ -75,7 +81,8 @@ class SolitaireVecEnv(VecEnv):
         games = list(self._get_indices(indices))
         if method_name in ("action_masks", "render"):
             each = getattr(self.native, method_name)()
-            return [None if each is None else each[game] for game in games]
+            is_empty = each is None or each[0] is None  # The "human" window gives no frames.
+            return [None if is_empty else each[game] for game in games]
         self._require_all(games, method_name)
         return [getattr(self.native, method_name)(*args, **keywords)] * len(games)
 

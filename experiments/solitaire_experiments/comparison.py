@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from solitaire_env import Report
-from solitaire_env.report import format_helps
+from solitaire_env.report import format_game, format_helps
 from solitaire_env.settings import HELPS, Settings
 from solitaire_experiments.significance import mean_interval, paired_p_value
 from solitaire_experiments.tables import format_table
@@ -48,7 +48,7 @@ def results_table(entries: Sequence[Entry]) -> str:
         rows.append(
             {
                 "results": entry.name,
-                "game": entry.reports[0].summary["id"],
+                "game": format_game(entry.reports[0].summary),
                 "helps": entry.helps,
                 "deals": f"{entry.mean('deals'):,.0f}",
                 "win rate": f"{rate:.2%}",

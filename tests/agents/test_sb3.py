@@ -23,7 +23,7 @@ SHORT = {"deals": range(32_001, 32_011), "max_episode_steps": 20}
         (MaskablePPO, {"n_steps": 64, "n_epochs": 1}),
         (PPO, {"n_steps": 64, "n_epochs": 1}),
         (A2C, {}),
-        (DQN, {"buffer_size": 100, "learning_starts": 32}),
+        (DQN, {"buffer_size": 100, "learning_starts": 32, "exploration_final_eps": 0.5}),
     ],
 )
 def test_the_stock_route(algorithm, options, tmp_path):
@@ -31,8 +31,9 @@ def test_the_stock_route(algorithm, options, tmp_path):
     model.save(tmp_path / "model")
     report = evaluate(model, "EightOff-v0", **SHORT)
     assert (report.totals["illegal_actions"] == 0) == (algorithm is MaskablePPO)
-    if algorithm is not DQN:  # Its sampling is epsilon-greedy.
-        assert evaluate(model, "EightOff-v0", seed=1, **SHORT).episodes != report.episodes
+    assert evaluate(model, "EightOff-v0", seed=1, **SHORT).episodes != report.episodes
+    argmax = [evaluate(model, "EightOff-v0", seed=n, deterministic=True, **SHORT) for n in (0, 1)]
+    assert argmax[0].episodes == argmax[1].episodes
     assert (
         evaluate(load_agent(tmp_path / "model"), "EightOff-v0", **SHORT).episodes == report.episodes
     )
@@ -181,3 +182,18 @@ def test_an_evaluation_does_not_resume_with_other_weights(tmp_path):
     assert run(first) == run(first)
     with pytest.raises(ValueError, match="agent_fingerprint"):
         run(second)
+
+
+def test_the_card_policy_refuses_an_environment_with_other_rules():
+    envs = SolitaireVecEnv("EightOff-v0", 8, observation="board", empty_column="any", head_start=11)
+    model = MaskablePPO(CardPolicy, envs, n_steps=8, policy_kwargs={"game": "EightOff"})
+    with pytest.raises(ValueError, match="illegal under"):
+        model.learn(64)
+
+
+def test_the_vec_env_renders_to_a_window_and_times_its_episodes():
+    envs = SolitaireVecEnv("EightOff-v0", 2, render_mode="human", max_episode_steps=1)
+    envs.reset()
+    assert envs.render() is None
+    assert set(envs.step(np.zeros(2, int))[3][1]["episode"]) == {"r", "l", "t"}
+    envs.close()

@@ -180,3 +180,20 @@ def test_a_strangers_files_are_left_alone(tmp_path):
     (tmp_path / ".notes.partial").touch()
     with pytest.raises(FileExistsError, match="not an empty folder"):
         evaluate(random, "HalfCell-v0", [1], out=tmp_path)
+
+
+def test_global_generators_are_seeded_and_put_back():
+    def policy(observations, masks):
+        return (np.random.random(masks.shape) + masks).argmax(axis=1)
+
+    np.random.seed(5)
+    runs = [evaluate(policy, "HalfCell-v0", range(1, 9), seed).episodes for seed in (0, 0, 1)]
+    assert runs[0] == runs[1] != runs[2]
+    assert np.random.random() == np.random.RandomState(5).random()
+
+
+def test_the_report_shows_what_was_changed():
+    plain = evaluate(greedy, "EightOff-v0", [1], cells=8, max_episode_steps=None)
+    assert str(plain).splitlines()[0].split()[1:] == ["EightOff-v0"]
+    easy = evaluate(greedy, "EightOff-v0", [1], head_start=9, cells=7, max_episode_steps=20)
+    assert "EightOff-v0 cells=7 head_start=9 max_episode_steps=20" in str(easy)

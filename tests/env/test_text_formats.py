@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import GAMES, board, positions, wins
 
-from solitaire_env import Position, format_moves, parse_moves, solve
+from solitaire_env import Position, Variant, format_moves, parse_moves, solve
 from solitaire_env.cards import card_name
 from solitaire_env.files import read_text
 
@@ -181,3 +181,14 @@ def test_titles_above_moves_and_fc_solves_long_form():
 def test_empty_cells_marked_only_by_their_place(cells):
     text = str(START).replace(" 6S - 9C - 2H - 6H -", cells)
     assert Position.parse("EightOff", text) == START
+
+
+@pytest.mark.parametrize("game", ["SeahavenTowers", Variant.of("FreeCell", columns=10)])
+def test_a_solution_may_start_at_any_move_of_ten_columns(game):
+    position = Position.deal(game, 173)
+    actions = solve(position).actions
+    assert actions
+    for done, action in enumerate(actions):
+        text = format_moves(position, actions[done:])
+        assert tuple(parse_moves(position, text, "fc-solve")) == actions[done:]
+        position = position.play(action)

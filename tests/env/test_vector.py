@@ -125,3 +125,20 @@ def test_a_step_needs_a_reset_first_and_after_the_end():
     envs.step([0, 0])
     with pytest.raises(ResetNeeded, match="game 0 has ended"):
         envs.step([0, 0])
+
+
+@pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
+def test_a_step_limit_of_none_is_the_registered_one(mode):
+    envs = gym.make_vec("EightOff-v0", 1, mode, max_episode_steps=None)
+    envs.reset(seed=0)
+    assert [envs.step([0])[3][0] for _ in range(1000)][-2:] == [False, True]
+
+
+def test_a_twin_from_read_only_buffers_plays_on():
+    envs, buffers = gym.make_vec("EightOff-v0", 4, no_repeat=True), []
+    envs.reset(seed=0)
+    pickled = pickle.dumps(envs, protocol=5, buffer_callback=buffers.append)
+    twin = pickle.loads(pickled, buffers=[bytes(buffer.raw()) for buffer in buffers])
+    actions = envs.action_masks().argmax(axis=1)
+    assert data_equivalence(twin.step(actions), envs.step(actions))
+    assert data_equivalence(twin.reset(seed=1), envs.reset(seed=1))

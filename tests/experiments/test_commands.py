@@ -9,7 +9,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from PIL import Image
 from solitaire_experiments.deal_text import parse_deals
-from support import COMMAND, wait_until, wins
+from support import COMMAND, board, wait_until, wins
 
 from solitaire_env import Position, Report, format_moves, solve
 from solitaire_env.results import StoredRecords
@@ -76,7 +76,7 @@ def test_play(solitaire, monkeypatch):
     start = Position.deal("EightOff", 617)
     moves = [format_moves(start, [])]
     for action in solve(start).actions:
-        moves.append(format_moves(start, [action])[:2])
+        moves.append(format_moves(start, [action]).strip())
         start = start.play(action)
     typed = ["undo", "1a", "zz", "1b", "u", "hint", *moves]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
@@ -179,3 +179,13 @@ def test_a_dataset_can_hold_another_observation_than_its_agent_needs(solitaire, 
     )
     monkeypatch.setenv("MINARI_DATASETS_PATH", "d")
     assert minari.load_dataset("a-v0")[0].observations["obs"].dtype == np.float32
+
+
+def test_play_takes_a_count_of_cards(solitaire, monkeypatch):
+    Path("board.txt").write_text(str(board("FreeCell", ["JC QC JD TS", "QD KD", "JS QS KS KC"])))
+
+    def last_board(typed):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        return solitaire("play FreeCell-v0 --board board.txt")[1].rpartition("> \n ")[2]
+
+    assert last_board("14v3") == last_board("14") != last_board("14v2")

@@ -145,6 +145,7 @@ def test_settings_from_a_file_and_bad_input(solitaire, refused):
     Path("broken.toml").write_text("seed = \n")
     for flags, message in {
         "EightOff-v0 --out run": "holds a run",
+        "EightOff-v0 --out new --batch-size 8191": "a last batch of one step",
         "--out run --resume --seed 4": "seed was 0, and is now 4",
         "--out run --resume --set cells=8": "cells was 7",
         "EightOff-v0 --out new --config typo.toml": "did you mean 'learning_rate'",

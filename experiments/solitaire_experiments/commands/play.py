@@ -6,12 +6,13 @@ import secrets
 import sys
 from functools import reduce
 
-from solitaire_env import DEALS, Position, solve
+from solitaire_env import DEALS, Position, parse_moves, solve
 from solitaire_env.move_text import write_pair
 from solitaire_env.rendering.text import draw_text
 from solitaire_experiments.commands import arguments
 
-_HELP = "Type a move (3a: column 3 to cell a; 3h: home), or undo, hint, safe, restart, quit."
+_HELP = """Type a move, or undo, hint, safe, restart, quit.
+3a: column 3 to cell a. 3h: home. 35: all that fits onto column 5. 35v2: two cards."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,6 +77,8 @@ class _Game:
             self._history.append(self._history[0])
         elif word == "help":
             print(_HELP)
+        elif "v" in word:
+            self._history.append(reduce(Position.play, parse_moves(position, word), position))
         else:
             self._history.append(position.play(position.parse_move(word)))
 

@@ -89,6 +89,11 @@ class TrainSettings:
                 values[setting.name] = defaults.get(setting.name)
             else:
                 values[setting.name] = _checked(setting.name, value, setting.metadata)
+        if values["num_envs"] * values["rollout_steps"] % values["batch_size"] == 1:
+            raise ValueError(
+                f"batch_size {values['batch_size']} leaves a last batch of one step, whose "
+                "advantage PPO cannot normalise; choose one that divides num_envs * rollout_steps"
+            )
         parse_deals(self.deals)
         return replace(self, game=game_id(self.game), env=self._resolved_env(), **values)
 
