@@ -131,7 +131,7 @@ def plot(path: Path, rows: dict[str, list[list[Trial]]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--minutes", type=float, default=1 / 3, help="of each training run")
+    parser.add_argument("--minutes", type=float, default=0.5, help="of each training run")
     parser.add_argument("--deals", type=int, default=32_000, help="test deals for fixed agents")
     parser.add_argument("--trained-deals", type=int, default=256, help="test deals for each seed")
     parser.add_argument("--jobs", type=int, default=all_cores())
