@@ -61,7 +61,7 @@ class SolitaireEnv(gym.Env[Any, Any]):
         start = games.checked_start(options.get("deal"), options.get("position"))
         if seed is not None:
             seed = checks.whole_number("seed", seed, 0)
-            games.seed(0, seed)
+            games.seed({0: seed})
         super().reset(seed=seed)
         games.start(games.everyone, [start])
         self._deal = int(games.episodes["deal"][0])

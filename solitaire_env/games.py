@@ -3,10 +3,11 @@
 import os
 import reprlib
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,11 +90,10 @@ class Games(OwnsArrays):
         if isinstance(numbers, range):
             self.tasks["first_deal"], self.tasks["deal_stride"] = numbers.start, numbers.step
 
-    def seed(self, game: int, seed: int) -> None:
-        stream = 0
-        for shift in range(0, seed.bit_length(), 64):
-            stream ^= (seed >> shift) * (shift + 1) % 2**64
-        self.episodes["stream"][game] = stream
+    def seed(self, seeds: dict[int, int]) -> None:
+        """Restart the streams of deals, from a seed for each of some games."""
+        streams = [seed if seed < 2**64 else _folded(seed) for seed in seeds.values()]
+        self.episodes["stream"][list(seeds)] = np.array(streams, np.uint64)
 
     def checked_start(self, deal: Any, position: Any) -> Start:
         """One game's reset options."""
@@ -152,32 +152,30 @@ class Games(OwnsArrays):
             f"the mask allows {allowed}"
         )
 
-    def step(self, games: Array, actions: Array) -> Step:
+    def step(self, games: Array, actions: Array, restarted: Array | None = None) -> Step:
+        """The rows in `restarted`, which ascend, first draw a new deal."""
         count = len(games)
         codes = np.empty((count, self.codes_width), np.int8)
         features = np.empty((count, self.features_width), np.float32)
         masks = np.empty((count, self.variant.num_actions), np.int8)
         results = np.empty(count), np.empty((4, count), np.bool_), np.empty((2, count), np.int64)
-        inputs, outputs = (*self._state(), games, actions), (codes, features, masks, *results)
+        outputs = (codes, features, masks, *results)
+
+        def step_rows(start: int, stop: int) -> int:
+            if restarted is not None and len(restarted):
+                first, last = restarted.searchsorted((start, stop))
+                self.start(games[restarted[first:last]])
+            return batch.step_games(*self._state(), games, actions, start, stop, *outputs)
 
         threads = min(self.threads, count // _GAMES_PER_THREAD)
         if threads > 1:
-            self.make_room(self._step_on_threads(threads, count, inputs, outputs))
+            pool = _thread_pool(os.getpid(), self.threads - 1)
+            cuts = [count * thread // threads for thread in range(threads + 1)]
+            others = [pool.submit(step_rows, *rows) for rows in pairwise(cuts[1:])]
+            self.make_room(max(step_rows(0, cuts[1]), *(other.result() for other in others)))
         else:
-            self.make_room(batch.step_games(*inputs, 0, count, *outputs))
+            self.make_room(step_rows(0, count))
         return Step(codes if self.codes_width else features, masks, *results)
-
-    def _step_on_threads(self, threads: int, count: int, inputs: Any, outputs: Any) -> int:
-        kernel: Callable[..., int] = batch.step_games
-        cuts = [count * thread // threads for thread in range(threads + 1)]
-        others = [
-            _thread_pool(os.getpid(), self.threads - 1).submit(
-                kernel, *inputs, cuts[thread], cuts[thread + 1], *outputs
-            )
-            for thread in range(1, threads)
-        ]
-        remembered = kernel(*inputs, 0, cuts[1], *outputs)
-        return max([remembered, *(other.result() for other in others)])
 
     def show(self, games: Array) -> Step:
         return self.step(games, np.full(len(games), batch.KEEP, np.int64))
@@ -228,6 +226,13 @@ class _Positions(Sequence[Position]):
         if isinstance(row, slice):
             return list(_Positions(self.variant, self.codes[row]))
         return trusted_position(self.variant, self.codes[row].tobytes())
+
+
+def _folded(seed: int) -> int:
+    stream = 0
+    for shift in range(0, seed.bit_length(), 64):
+        stream ^= (seed >> shift) * (shift + 1) % 2**64
+    return stream
 
 
 @cache

@@ -83,13 +83,13 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         chosen = self._chosen_games(options.get("reset_mask"))
         games: Array = np.flatnonzero(chosen)
         deals, positions = (self._for_each(key, options.get(key)) for key in ("deal", "position"))
-        starts = [self._games.checked_start(deals[game], positions[game]) for game in games]
+        starts = None
+        if options.keys() & {"deal", "position"}:
+            starts = [self._games.checked_start(deals[game], positions[game]) for game in games]
         seeds = self._seeds(seed)
 
         super().reset(seed=seeds[0])
-        for game in games:
-            if (own_seed := seeds[game]) is not None:
-                self._games.seed(game, own_seed)
+        self._games.seed({game: own for game in games.tolist() if (own := seeds[game]) is not None})
         self._games.start(games, starts)
         self._ended = np.flatnonzero(self._games.episodes["is_over"])
         step = self._games.show(self._games.everyone)
@@ -102,9 +102,7 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
                 f"game {ended[0]} has ended; call reset(options={{'reset_mask': ...}}) first"
             )
         actions = games.checked_actions(games.everyone, actions, ignored=ended)
-        if len(ended):
-            games.start(ended)
-        step = games.step(games.everyone, actions)
+        step = games.step(games.everyone, actions, restarted=ended)
         terminated, truncated = step.flags[batch.TERMINATED], step.flags[batch.TRUNCATED]
         is_over = terminated | truncated
         self._ended = is_over.nonzero()[0]

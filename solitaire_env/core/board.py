@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_env.core.compiler import helper
+from solitaire_env.core.compiler import fill_from, helper
 
 Board: TypeAlias = Any  # one record of dtype BOARD
 Array: TypeAlias = NDArray[Any]
@@ -164,5 +164,4 @@ def load(board: Board, codes: Array) -> None:
 @helper
 def store(board: Board, codes: Array) -> None:
     """Write the "board" observation."""
-    for slot in range(len(codes)):
-        codes[slot] = board.slots[slot]
+    fill_from(codes, board.slots)

@@ -1,5 +1,7 @@
 """Deal numbers to boards, as in Microsoft FreeCell and FreeCell Pro."""
 
+import numpy as np
+
 from solitaire_env.core.board import FIRST_CARD, Array, Board, clear, put, put_home
 from solitaire_env.core.compiler import helper
 
@@ -21,8 +23,9 @@ def deal(board: Board, number: int, head_start: int, dealt_cells: Array, deck: A
             draw = (state >> 16) | 0x8000
         else:
             draw = (state >> 16) + 1
-        card = deck[draw % left] & 63
-        deck[draw % left] = deck[left - 1]
+        pick = np.uint32(draw) % np.uint32(left)  # Unsigned division is the quickest.
+        card = deck[pick] & 63
+        deck[pick] = deck[left - 1]
         if card >> 2 <= head_start:
             if card >> 2 == head_start:
                 put_home(board, card)

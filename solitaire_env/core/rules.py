@@ -103,12 +103,17 @@ def _list_moves_to_empty_column(
     # Without cells there is no detour for a shorter run, so the move carries one card.
     has_runs = board.supermoves and board.piles > board.columns
     limit = longest_run(board, True) if has_runs else 1
-    for source in range(board.piles):
-        top = board.top[source] & 63
-        count = min(board.run[top], limit)
-        may_start = (not board.kings_only) | ((top >> 2) + count - 1 == KING)
-        only_reorders = distinct & (source < board.columns) & (count == board.height[source])
-        if (top != 0) & may_start & (not only_reorders):
+    sources = (1 << board.piles) - 1 & ~board.empty
+    if board.kings_only:
+        sources = 0
+        for king in range(4 * KING, 4 * KING + 4):
+            sources |= _can_move(board, king, limit) << board.pile[king]
+    while sources:
+        source = lowest_bit(sources)
+        sources &= sources - 1
+        count = min(board.run[board.top[source & 31] & 63], limit)
+        only_reorders = distinct & (source < board.columns) & (count == board.height[source & 31])
+        if not only_reorders:
             moves[listed] = pack(source, destination, count)
             listed += 1
     return listed

@@ -101,9 +101,9 @@ def test_our_vec_env_equals_sb3s():
         np.testing.assert_equal(arrays, expected)
         for info, other in zip(infos, expected_infos, strict=True):
             if episode := other.pop("episode", None):
-                assert info.pop("episode") == pytest.approx(
-                    {"r": episode["r"], "l": episode["l"]}, abs=1e-5
-                )
+                our_episode = info.pop("episode")
+                assert our_episode.pop("t") >= 0
+                assert our_episode == pytest.approx({key: episode[key] for key in "rl"}, abs=1e-5)
                 endings.add(info["TimeLimit.truncated"])
             np.testing.assert_equal({"TimeLimit.truncated": False, **info}, other)
     assert endings == {True, False}
