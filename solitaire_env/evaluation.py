@@ -4,8 +4,9 @@ from functools import partial
 from typing import Any
 
 from solitaire_env import checks, files, policies, sb3_models
-from solitaire_env.core.episode import BLOCKED_BY_HELPS, ILLEGAL, NO_MOVES, PLAYING, WON
+from solitaire_env.core.episode import EMPTY_MASK, ILLEGAL, PLAYING, WON
 from solitaire_env.deals import Deals, DealSet
+from solitaire_env.games import Games
 from solitaire_env.jobs import Job, distinct_deals, run_job
 from solitaire_env.oracle import explain_loss
 from solitaire_env.playing import Play
@@ -15,13 +16,7 @@ from solitaire_env.results import Record
 from solitaire_env.solver import DEFAULT_MAX_STATES, checked_limits
 from solitaire_env.variants import STEP_LIMIT, Variant, game_id
 
-_ENDS = {
-    WON: "won",
-    NO_MOVES: "no_moves",
-    BLOCKED_BY_HELPS: "blocked_by_helps",
-    ILLEGAL: "illegal",
-    PLAYING: "step_limit",
-}
+_ENDS = {WON: "won", ILLEGAL: "illegal", PLAYING: "step_limit"}
 
 
 def evaluate(
@@ -80,7 +75,7 @@ def _episodes(play: Play, max_states: int | None, chunk: tuple[int, DealSet]) ->
         record = {
             "deal": deal,
             "won": bool(episode["status"] == WON),
-            "end": _ENDS[episode["status"]],
+            "end": _end(played.games, game),
             "steps": int(episode["steps"]),
             "cards_home": int(played.games.boards["cards_home"][game]),
             "illegal_actions": int(played.illegal[game]),
@@ -93,3 +88,10 @@ def _episodes(play: Play, max_states: int | None, chunk: tuple[int, DealSet]) ->
             record |= explain_loss(start, played.actions[game].tolist(), max_states)
         records.append(record)
     return records
+
+
+def _end(games: Games, game: int) -> str:
+    status = games.episodes["status"][game]
+    if status == EMPTY_MASK:  # Asked here, since it would slow the compiling of every environment.
+        return "blocked_by_helps" if games.position(game).legal_actions() else "no_moves"
+    return _ENDS[status]

@@ -23,7 +23,7 @@ from solitaire_env.core.rules import (
 Task: TypeAlias = Any  # one record of dtype TASK
 Episode: TypeAlias = Any  # one record of dtype EPISODE
 
-PLAYING, WON, NO_MOVES, BLOCKED_BY_HELPS, ILLEGAL = range(5)
+PLAYING, WON, EMPTY_MASK, ILLEGAL = range(4)
 
 TASK = np.dtype(
     [
@@ -157,13 +157,6 @@ def advance(
             episode.status = ILLEGAL
             episode.listed = 0
     if episode.listed == 0 and episode.status == PLAYING:
-        episode.status = _ending(board, episode)
+        episode.status = WON if board.cards_home == 52 else EMPTY_MASK
     episode.is_over = (episode.status != PLAYING) | (episode.steps >= task.step_limit)
     return reward
-
-
-@helper
-def _ending(board: Board, episode: Episode) -> int:
-    if board.cards_home == 52:
-        return WON
-    return BLOCKED_BY_HELPS if list_moves(board, episode.moves, False) else NO_MOVES
