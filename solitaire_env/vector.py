@@ -82,9 +82,10 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         options = reset_options(options, ("deal", "position", "reset_mask"))
         chosen = self._chosen_games(options.get("reset_mask"))
         games: Array = np.flatnonzero(chosen)
-        deals, positions = (self._for_each(key, options.get(key)) for key in ("deal", "position"))
         starts = None
-        if options.keys() & {"deal", "position"}:
+        if "deal" in options or "position" in options:
+            deals = self._for_each("deal", options.get("deal"))
+            positions = self._for_each("position", options.get("position"))
             starts = [self._games.checked_start(deals[game], positions[game]) for game in games]
         seeds = self._seeds(seed)
 

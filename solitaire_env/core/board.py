@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from solitaire_env.core.compiler import fill_from, helper
+from solitaire_env.core.compiler import helper
+from solitaire_env.core.memcpy import fill_from
 
 Board: TypeAlias = Any  # one record of dtype BOARD
 Array: TypeAlias = NDArray[Any]

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,22 +36,6 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, cache=bool(folder), **_OPTIONS)(function))
     finally:
         _config.CACHE_DIR = previous
-
-
-def _fill_from(_: Any, target: Any, source: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        to, of = (
-            context.make_array(kind)(context, builder, array)
-            for kind, array in zip(signature.args, arguments, strict=True)
-        )
-        cgutils.raw_memcpy(builder, to.data, of.data, to.nitems, to.itemsize)
-
-    return numba.void(target, source), generate
-
-
-# `target[:] = source[: len(target)]` for contiguous arrays of one type, as a memcpy.
-# With AVX-512, LLVM ends a copying loop with up to 31 single bytes.
-fill_from: Any = intrinsic(_fill_from)
 
 
 @cache
