@@ -3,27 +3,28 @@
 Importing this package registers the ids. Numba loads only when a game is first needed.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gymnasium
 
-from solitaire_env.deals import DEALS
-from solitaire_env.variants import GAMES, STEP_LIMIT, Variant
+from solitaire_env import imports
+from solitaire_env.game.deals import DEALS
+from solitaire_env.game.variants import GAMES, STEP_LIMIT, Variant
 
 if TYPE_CHECKING:
-    from solitaire_env.env import SolitaireEnv
-    from solitaire_env.evaluation import evaluate
-    from solitaire_env.layouts import observation_layout
-    from solitaire_env.notation import format_moves, parse_moves
-    from solitaire_env.observations import features_from_boards, observe
-    from solitaire_env.oracle import action_verdicts
-    from solitaire_env.policies import Agent, PolicyContext
-    from solitaire_env.position import Position
-    from solitaire_env.report import Episode, Report
-    from solitaire_env.solver import Solution, solve
-    from solitaire_env.solving import winnable_deals
-    from solitaire_env.vector import SolitaireVectorEnv
+    from solitaire_env.envs.observations import features_from_boards, observe
+    from solitaire_env.envs.single import SolitaireEnv
+    from solitaire_env.envs.vector import SolitaireVectorEnv
+    from solitaire_env.evaluation.context import PolicyContext
+    from solitaire_env.evaluation.evaluator import evaluate
+    from solitaire_env.evaluation.policies import Agent
+    from solitaire_env.evaluation.report import Episode, Report
+    from solitaire_env.game.layouts import observation_layout
+    from solitaire_env.game.position import Position
+    from solitaire_env.game.solution_text import format_moves, parse_moves
+    from solitaire_env.solver.deal_verdicts import winnable_deals
+    from solitaire_env.solver.oracle import action_verdicts
+    from solitaire_env.solver.search import Solution, solve
 
 __version__ = "0.1.0"
 
@@ -50,34 +51,55 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Agent": "policies",
-    "Episode": "report",
-    "PolicyContext": "policies",
-    "Position": "position",
-    "Report": "report",
-    "SolitaireEnv": "env",
-    "SolitaireVectorEnv": "vector",
-    "Solution": "solver",
-    "action_verdicts": "oracle",
-    "evaluate": "evaluation",
-    "features_from_boards": "observations",
-    "format_moves": "notation",
-    "parse_moves": "notation",
-    "observation_layout": "layouts",
-    "observe": "observations",
-    "solve": "solver",
-    "winnable_deals": "solving",
+    "Agent": "evaluation.policies",
+    "Episode": "evaluation.report",
+    "PolicyContext": "evaluation.context",
+    "Position": "game.position",
+    "Report": "evaluation.report",
+    "SolitaireEnv": "envs.single",
+    "SolitaireVectorEnv": "envs.vector",
+    "Solution": "solver.search",
+    "action_verdicts": "solver.oracle",
+    "evaluate": "evaluation.evaluator",
+    "features_from_boards": "envs.observations",
+    "format_moves": "game.solution_text",
+    "observation_layout": "game.layouts",
+    "observe": "envs.observations",
+    "parse_moves": "game.solution_text",
+    "solve": "solver.search",
+    "winnable_deals": "solver.deal_verdicts",
 }
 
-
-def _load(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-
+# Where release 0.1.0 had each module. Its `evaluation` and `solver` are now folders of those names.
+_MOVED = {
+    "board_text": "game.board_text",
+    "cards": "game.cards",
+    "deals": "game.deals",
+    "encoding": "game.encoding",
+    "env": "envs.single",
+    "games": "envs.batch",
+    "layouts": "game.layouts",
+    "move_text": "game.move_text",
+    "notation": "game.solution_text",
+    "observations": "envs.observations",
+    "oracle": "solver.oracle",
+    "playing": "evaluation.rollout",
+    "policies": "evaluation.policies",
+    "position": "game.position",
+    "report": "evaluation.report",
+    "results": "jobs.folders",
+    "runs": "game.supermoves",
+    "sb3_models": "evaluation.sb3_models",
+    "settings": "envs.settings",
+    "solving": "solver.deal_verdicts",
+    "variants": "game.variants",
+    "vector": "envs.vector",
+    "workers": "jobs.workers",
+}
+imports.keep_old_modules(__name__, _MOVED)
 
 if not TYPE_CHECKING:  # so that type checkers still report a misspelt name
-    __getattr__ = _load
+    __getattr__ = imports.lazy_names(__name__, _MODULES)
 
 
 def __dir__() -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from solitaire_env import Position, Variant
-from solitaire_env.cards import DECK, card_name
+from solitaire_env.game.cards import DECK, card_name
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"

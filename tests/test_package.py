@@ -5,32 +5,64 @@ import os
 import shutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
-import pytest
 from support import ROOT, python
 
-LAYERS = {
-    "solitaire_env.core": ROOT / "solitaire_env" / "core",
-    "solitaire_env": ROOT / "solitaire_env",
-    "solitaire_agents": ROOT / "agents",
-    "solitaire_experiments": ROOT / "experiments",
+# Each may import only from those before it.
+LAYERS = [
+    *(f"solitaire_env.{name}" for name in ("imports", "checks", "files", "core", "game")),
+    *(f"solitaire_env.{name}" for name in ("rendering", "jobs", "envs", "solver", "evaluation")),
+    "solitaire_env",
+    "solitaire_agents.networks",
+    "solitaire_agents.baselines",
+    "solitaire_agents",
+    "solitaire_experiments",
+]
+EXCEPTIONS = {
+    ("solitaire_env.game.position", "solitaire_env.rendering.picture"),  # lazy, for notebooks
+    ("solitaire_env.jobs.folders", "solitaire_env.__version__"),
+}
+SOURCES = {
+    ".".join(source.relative_to(package.parent).with_suffix("").parts): source
+    for package in (ROOT / "solitaire_env", *ROOT.glob("*/solitaire_*"))
+    for source in package.rglob("*.py")
 }
 
 
-def layer_of(module):
-    return next((n for n, name in enumerate(LAYERS) if f"{module}.".startswith(f"{name}.")), -1)
+def layer_of(name):
+    holders = [layer for layer in LAYERS if f"{name}.".startswith(f"{layer}.")]
+    return LAYERS.index(max(holders, key=len))
 
 
-@pytest.mark.parametrize("package", LAYERS)
-def test_imports_point_one_way(package):
-    imported = set()
-    for source in LAYERS[package].rglob("*.py"):
-        for node in ast.walk(ast.parse(source.read_text("utf-8"))):
-            if isinstance(node, ast.Import):
-                imported |= {alias.name for alias in node.names}
-            elif isinstance(node, ast.ImportFrom):
-                imported.add(node.module)
-    assert max(map(layer_of, imported)) == layer_of(package)
+def imported_by(module):
+    """Our modules that it imports, and the names that it takes from a package's top."""
+    for node in ast.walk(ast.parse(SOURCES[module].read_text("utf-8"))):
+        names = []
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0
+            is_module = node.module in SOURCES
+            names = [node.module if is_module else f"{node.module}.{a.name}" for a in node.names]
+        yield from (name for name in names if name.startswith("solitaire_"))
+
+
+def test_imports_follow_the_order_of_the_folders():
+    pairs = {(module, name) for module in SOURCES for name in imported_by(module)}
+    assert {pair for pair in pairs if layer_of(pair[0]) < layer_of(pair[1])} == EXCEPTIONS
+
+
+def test_no_imports_go_in_a_circle():
+    graph = {
+        module: {name for name in imported_by(module) if (module, name) not in EXCEPTIONS}
+        for module in SOURCES
+    }
+    assert set(SOURCES) <= set(TopologicalSorter(graph).static_order())
+
+
+def test_few_modules_lie_loose():
+    assert len(list((ROOT / "solitaire_env").glob("*.py"))) <= 8
 
 
 def test_heavy_libraries_load_only_when_needed():

@@ -9,7 +9,7 @@ import shutil
 
 import pytest
 from solitaire_agents import load_agent
-from solitaire_agents.weights import load_weights
+from solitaire_agents.networks.weights import load_weights
 from solitaire_experiments.cli import build_parser
 from support import DATA, wins
 

@@ -3,19 +3,18 @@
 PyTorch loads only when something that needs it is used.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from solitaire_agents.greedy_agent import greedy
+from solitaire_agents.baselines.greedy import greedy
+from solitaire_agents.baselines.pretrained import pretrained
+from solitaire_agents.baselines.random import random
+from solitaire_agents.baselines.solver import solver
 from solitaire_agents.loading import load_agent
-from solitaire_agents.pretrained_agent import pretrained
-from solitaire_agents.random_agent import random
-from solitaire_agents.solver_agent import solver
-from solitaire_env.checks import import_extra
+from solitaire_env import checks, imports
 
 if TYPE_CHECKING:
-    from solitaire_agents.card_network import CardPolicy
-    from solitaire_agents.pile_network import PilePolicy
+    from solitaire_agents.networks.card_network import CardPolicy
+    from solitaire_agents.networks.pile_network import PilePolicy
     from solitaire_agents.sb3_env import SolitaireVecEnv
 
 __all__ = [
@@ -30,17 +29,32 @@ __all__ = [
 ]
 
 _MODULES = {
-    "CardPolicy": "card_network",
-    "PilePolicy": "pile_network",
+    "CardPolicy": "networks.card_network",
+    "PilePolicy": "networks.pile_network",
     "SolitaireVecEnv": "sb3_env",
 }
 
+# Where release 0.1.0 had each module.
+_MOVED = {
+    "card_inputs": "networks.card_inputs",
+    "card_network": "networks.card_network",
+    "dig_counts": "networks.dig_counts",
+    "greedy_agent": "baselines.greedy",
+    "muon": "networks.muon",
+    "network_policy": "networks.network_policy",
+    "pile_network": "networks.pile_network",
+    "pretrained_agent": "baselines.pretrained",
+    "random_agent": "baselines.random",
+    "solver_agent": "baselines.solver",
+    "weights": "networks.weights",
+}
+imports.keep_old_modules(__name__, _MOVED)
+
 
 def _load(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    import_extra("sb3_contrib", "train")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    if name in _MODULES:
+        checks.import_extra("sb3_contrib", "train")
+    return imports.lazy_names(__name__, _MODULES)(name)
 
 
 if not TYPE_CHECKING:  # so that type checkers still report a misspelt name

@@ -7,13 +7,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from solitaire_agents.greedy_agent import greedy
-from solitaire_agents.pretrained_agent import pretrained
-from solitaire_agents.random_agent import random
+from solitaire_agents.baselines.greedy import greedy
+from solitaire_agents.baselines.pretrained import pretrained
+from solitaire_agents.baselines.random import random
+from solitaire_agents.baselines.solver import solver
 from solitaire_agents.saved_models import checkpoint_in, load_model
-from solitaire_agents.solver_agent import solver
 from solitaire_env import Agent, files
-from solitaire_env.policies import as_agent
+from solitaire_env.evaluation.policies import as_agent
 
 BASELINES = {agent.name: agent for agent in (random, greedy, pretrained, solver)}
 

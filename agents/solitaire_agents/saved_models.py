@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_env import checks, files
-from solitaire_env.sb3_models import RUN_ATTRIBUTE
+from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
 
 BEST, LATEST = "best.zip", "latest.zip"
 CHECKPOINT_VERSION = 1

@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import Any
 
 from solitaire_env import Report
-from solitaire_env.report import format_game, format_helps
-from solitaire_env.settings import HELPS, Settings
+from solitaire_env.envs.settings import HELPS, Settings
+from solitaire_env.evaluation.report import format_game, format_helps
 from solitaire_experiments.significance import mean_interval, paired_p_value
 from solitaire_experiments.tables import format_table
 

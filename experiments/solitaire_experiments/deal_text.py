@@ -3,7 +3,7 @@
 import re
 
 from solitaire_env import DEALS
-from solitaire_env.deals import DealSet, deal_set
+from solitaire_env.game.deals import DealSet, deal_set
 
 _MOST_LISTED = 10_000_000
 

@@ -19,11 +19,12 @@ from minari.storage.datasets_root_dir import get_dataset_path
 from tqdm import tqdm
 
 from solitaire_env import Agent
-from solitaire_env.deals import DealSet
-from solitaire_env.jobs import chunks_of, distinct_deals
-from solitaire_env.playing import Play
-from solitaire_env.policies import BATCH_SIZE, OBSERVATION_KEYWORDS
-from solitaire_env.variants import STEP_LIMIT
+from solitaire_env.evaluation.context import BATCH_SIZE
+from solitaire_env.evaluation.policies import OBSERVATION_KEYWORDS
+from solitaire_env.evaluation.rollout import Play
+from solitaire_env.game.deals import DealSet
+from solitaire_env.game.variants import STEP_LIMIT
+from solitaire_env.jobs.runner import chunks_of, distinct_deals
 
 FORMAT_VERSION = 1
 

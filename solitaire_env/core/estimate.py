@@ -1,6 +1,6 @@
 """The solver's guess at how many moves are left: a small network over counts of the position.
 
-It only orders the search, so no verdict depends on it. experiments/fit_solver.py fits it.
+It only orders the search, so no verdict depends on it. experiments/fitting/fit_solver.py fits it.
 
 Most counts of a card depend only on what lies beneath it. So each card has a tally of its column
 up to itself, and a move needs new tallies only for the cards that it carries.

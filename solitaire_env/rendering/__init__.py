@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from solitaire_env import checks
-from solitaire_env.position import Position
+from solitaire_env.game.position import Position
 from solitaire_env.rendering.text import draw_text
 
 RENDER_FPS = 4

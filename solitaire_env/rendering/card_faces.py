@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from solitaire_env.cards import RANKS, SUITS, is_red, rank_of, suit_of
+from solitaire_env.game.cards import RANKS, SUITS, is_red, rank_of, suit_of
 
 WIDTH, HEIGHT, CORNER = 56, 76, 6
 RED, BLACK, PAPER, EDGE = (200, 24, 32), (24, 24, 28), (253, 252, 247), (110, 110, 110)

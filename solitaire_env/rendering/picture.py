@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw
 
-from solitaire_env.cards import card_code, pile_label
-from solitaire_env.position import Position
+from solitaire_env.game.cards import card_code, pile_label
+from solitaire_env.game.position import Position
+from solitaire_env.game.variants import Variant
 from solitaire_env.rendering.card_faces import CORNER, HEIGHT, WIDTH, card_face, font, suit_sign
-from solitaire_env.variants import Variant
 
 FELT, OUTLINE, LABEL = (22, 101, 62), (64, 140, 100), (196, 226, 206)
 MARK, ALARM = (255, 200, 40), (255, 72, 72)

@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from solitaire_env.cards import (
+from solitaire_env.game.cards import (
     RANKS,
     SUIT_SYMBOLS,
     card_code,
@@ -12,7 +12,7 @@ from solitaire_env.cards import (
     rank_of,
     suit_of,
 )
-from solitaire_env.position import Position
+from solitaire_env.game.position import Position
 
 _RED, _BLACK, _DIM, _RESET = "\x1b[31;107m", "\x1b[30;107m", "\x1b[2m", "\x1b[0m"
 

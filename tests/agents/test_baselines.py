@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from solitaire_agents import greedy, load_agent, pretrained, random, solver
-from solitaire_agents.pretrained_agent import WEIGHTS
-from solitaire_agents.random_agent import random_actions
-from solitaire_agents.weights import load_weights
+from solitaire_agents.baselines.pretrained import WEIGHTS
+from solitaire_agents.baselines.random import random_actions
+from solitaire_agents.networks.weights import load_weights
 from support import HELPS, IDS, wins
 
 from solitaire_env import Position, Variant, evaluate, observe

@@ -5,8 +5,8 @@ import torch
 from hypothesis import given, settings
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv, card_network, load_agent
-from solitaire_agents.card_network import CardNetwork
-from solitaire_agents.pile_network import PileNetwork
+from solitaire_agents.networks.card_network import CardNetwork
+from solitaire_agents.networks.pile_network import PileNetwork
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv

@@ -12,7 +12,7 @@ from solitaire_experiments.deal_text import parse_deals
 from support import COMMAND, board, wait_until, wins
 
 from solitaire_env import Position, Report, format_moves, solve
-from solitaire_env.results import StoredRecords
+from solitaire_env.jobs.folders import StoredRecords
 
 
 def test_sets_of_deals():

@@ -13,7 +13,7 @@ from solitaire_experiments.training.loop import Run
 from support import COMMAND, IDS, wait_until
 
 from solitaire_env import evaluate
-from solitaire_env.sb3_models import fingerprint
+from solitaire_env.evaluation.sb3_models import fingerprint
 
 TINY = "--num-envs 8 --rollout-steps 8 --batch-size 32 --width 16 --layers 1 --threads 1"
 TINY += " --validations 2 --validation-deals 2 --teacher-beam 0"

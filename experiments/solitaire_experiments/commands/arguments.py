@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_env import Position, checks, files
-from solitaire_env.settings import KEYWORDS, Settings
-from solitaire_env.solver import DEFAULT_MAX_STATES
-from solitaire_env.solving import GAME_KEYWORDS
+from solitaire_env.envs.settings import KEYWORDS, Settings
+from solitaire_env.solver.deal_verdicts import GAME_KEYWORDS
+from solitaire_env.solver.search import DEFAULT_MAX_STATES
 
 PLAY_KEYWORDS = (*(k for k in KEYWORDS if k not in ("deals", "render_mode")), "max_episode_steps")
 _WORDS = {"true": True, "false": False, "none": None}

@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from solitaire_env import Report, checks
-from solitaire_env.report import format_helps
-from solitaire_env.results import SUMMARY
+from solitaire_env.evaluation.report import format_helps
+from solitaire_env.jobs.folders import SUMMARY
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.comparison import (
     Entry,

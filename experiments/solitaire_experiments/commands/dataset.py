@@ -7,7 +7,7 @@ from pathlib import Path
 from solitaire_agents import load_agent
 
 from solitaire_env import checks
-from solitaire_env.variants import game_id
+from solitaire_env.game.variants import game_id
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.deal_text import parse_deals
 

@@ -7,7 +7,7 @@ import sys
 from functools import reduce
 
 from solitaire_env import DEALS, Position, parse_moves, solve
-from solitaire_env.move_text import write_pair
+from solitaire_env.game.move_text import write_pair
 from solitaire_env.rendering.text import draw_text
 from solitaire_experiments.commands import arguments
 

@@ -4,14 +4,15 @@ import argparse
 from itertools import accumulate
 from pathlib import Path
 
-from solitaire_env import Position, checks, files, parse_moves, results, solve
-from solitaire_env.move_text import write_pair
-from solitaire_env.notation import DIALECTS
-from solitaire_env.oracle import explain_loss
+from solitaire_env import Position, checks, files, parse_moves, solve
+from solitaire_env.envs.settings import Settings
+from solitaire_env.game.move_text import write_pair
+from solitaire_env.game.solution_text import DIALECTS
+from solitaire_env.game.variants import GAMES
+from solitaire_env.jobs import folders
+from solitaire_env.jobs.folders import Record
 from solitaire_env.rendering.text import draw_text
-from solitaire_env.results import Record
-from solitaire_env.settings import Settings
-from solitaire_env.variants import GAMES
+from solitaire_env.solver.oracle import explain_loss
 from solitaire_experiments.commands import arguments
 
 _CAUSES = {
@@ -77,10 +78,10 @@ def _recorded(options: argparse.Namespace) -> tuple[Position, Record]:
     if options.board or options.moves or options.set:
         raise ValueError("a results folder gives the rules and the moves; add only --deal")
     folder = Path(options.game)
-    summary = results.read_summary(folder)
+    summary = folders.read_summary(folder)
     settings = Settings.of(summary["id"], summary["keywords"])
     deals = summary["deals"]
-    for record in results.StoredRecords(folder, deals["count"], dict):
+    for record in folders.StoredRecords(folder, deals["count"], dict):
         if record["deal"] == options.deal:
             return Position.deal(
                 settings.variant, options.deal, head_start=settings.head_start

@@ -4,7 +4,7 @@ import argparse
 from itertools import islice
 
 from solitaire_env import format_moves, solve
-from solitaire_env.solving import GAME_KEYWORDS, solve_deals
+from solitaire_env.solver.deal_verdicts import GAME_KEYWORDS, solve_deals
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.deal_text import parse_deals
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_env import Variant
-from solitaire_env.report import format_helps, wilson_interval
-from solitaire_env.variants import RULE_KEYWORDS
+from solitaire_env.evaluation.report import format_helps, wilson_interval
+from solitaire_env.game.variants import RULE_KEYWORDS
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.training.logs import read_log
 from solitaire_experiments.training.settings import (

@@ -6,7 +6,7 @@ A strong policy loses few deals, and learns only from those. Hard deals make los
 import numpy as np
 
 from solitaire_env import Position, Variant, solve
-from solitaire_env.deals import DealSet
+from solitaire_env.game.deals import DealSet
 
 _STATE_LIMIT = 3_000  # Deals that need more all count as hardest.
 

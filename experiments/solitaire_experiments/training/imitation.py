@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from solitaire_agents.solver_agent import NO_ADVICE, Planner
+from solitaire_agents.baselines.solver import NO_ADVICE, Planner
 
 from solitaire_env import SolitaireVectorEnv
 from solitaire_env.core.board import Array

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv
-from solitaire_agents.muon import Muon
+from solitaire_agents.networks.muon import Muon
 from solitaire_agents.saved_models import BEST, CHECKPOINT_VERSION, LATEST, load_model
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, update_learning_rate
@@ -23,9 +23,9 @@ from tqdm import tqdm
 
 from solitaire_env import DEALS, SolitaireVectorEnv, evaluate, files
 from solitaire_env.core.board import Array
-from solitaire_env.sb3_models import RUN_ATTRIBUTE
-from solitaire_env.settings import HELPS
-from solitaire_env.workers import all_cores
+from solitaire_env.envs.settings import HELPS
+from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
+from solitaire_env.jobs.workers import all_cores
 from solitaire_experiments.deal_text import parse_deals
 from solitaire_experiments.training.hard_deals import hardest_deals
 from solitaire_experiments.training.imitation import imitate, lessons

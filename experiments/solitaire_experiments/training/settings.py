@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_env import checks, files
-from solitaire_env.settings import HELPS, Settings
-from solitaire_env.variants import game_id
+from solitaire_env.envs.settings import HELPS, Settings
+from solitaire_env.game.variants import game_id
 from solitaire_experiments.deal_text import parse_deals
 
 FORMAT_VERSION = 1

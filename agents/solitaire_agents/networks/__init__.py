@@ -1,0 +1,1 @@
+"""Policy networks, their inputs, their optimiser and their weights files."""

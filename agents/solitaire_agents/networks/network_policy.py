@@ -1,0 +1,83 @@
+"""A MaskablePPO policy around a network that gives all logits and the value in one call."""
+
+from typing import Any, ClassVar
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from solitaire_env import Variant
+from solitaire_env.envs.settings import Settings
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """Pass the game in `policy_kwargs`: `{"game": "EightOff-v0"}`, or `env.unwrapped.variant`."""
+
+    network_class: ClassVar[type[nn.Module]]
+    observation: ClassVar[str]
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        game: str | Variant | dict[str, Any] | None = None,
+        width: int | None = None,
+        layers: int | None = None,
+        **keywords: Any,
+    ) -> None:
+        name = type(self).__name__
+        if game is None:
+            raise ValueError(f'{name} needs the game, as in policy_kwargs={{"game": "EightOff"}}')
+        self.variant = Variant(**game) if isinstance(game, dict) else Variant.of(game)
+        needed = Settings(self.variant, observation=self.observation).observation_space()
+        if (observation_space, action_space) != (needed, spaces.Discrete(self.variant.num_actions)):
+            raise ValueError(
+                f"{name} needs an environment with observation={self.observation!r}, no mask_keys "
+                f"and the rules {self.variant}, which gives {needed}, not {observation_space}"
+            )
+        sizes = {"width": width, "layers": layers}
+        self._sizes = {size: value for size, value in sizes.items() if value is not None}
+        super().__init__(observation_space, action_space, lr_schedule, **keywords)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.network = self.network_class(self.variant, **self._sizes)
+        options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {**super()._get_constructor_parameters(), "game": self.variant, **self._sizes}
+
+    def _evaluate(self, observations: Any, masks: Any) -> tuple[MaskableDistribution, Tensor]:
+        logits, values = self.network(observations, masks)
+        distribution: MaskableDistribution = self.action_dist.proba_distribution(logits)
+        if masks is not None:
+            distribution.apply_masking(masks)
+        return distribution, values
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values = self._evaluate(obs, action_masks)
+        actions = distribution.get_actions(deterministic=deterministic)
+        return actions, values, distribution.log_prob(actions)
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        distribution, values = self._evaluate(obs, action_masks)
+        return values, distribution.log_prob(actions), distribution.entropy()
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self._evaluate(obs, action_masks)[0]
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return torch.as_tensor(self.network(obs, None)[1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The last distribution holds a gradient graph, which cannot go to a worker.
+        self.action_dist.__dict__.pop("distribution", None)
+        return self.__dict__

@@ -1,0 +1,234 @@
+"""Steps a second on one core, beside the peers that a user could install instead.
+
+    pip install ".[plot]" open_spiel pgx
+    python experiments/benchmarks/env_speed.py --plot speed.png
+
+Every contender replays random legal actions that were recorded beforehand, so the time covers
+stepping, observations, masks and resets, and no sampling. All take turns in each round, and a
+ratio is the median over rounds. A peer that is not installed is left out.
+"""
+
+import argparse
+import importlib.util
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from solitaire_experiments.tables import markdown_table
+
+from solitaire_env.envs.settings import HELPS
+
+GAMES = ("EightOff-v0", "HalfCell-v0")
+BATCH, LARGE_BATCH = 1024, 16_384
+SIZES = (1, 16, 128, BATCH, 8192)
+
+
+class Contender(NamedTuple):
+    steps: int
+    replay: Callable[[], object]
+
+
+def single(game: str) -> Contender:
+    env, actions = gym.make(game), []
+    env.action_space.seed(0)
+    _, info = env.reset(seed=0)
+    for _ in range(20_000):
+        actions.append(env.action_space.sample(info.get("action_mask")))
+        _, _, terminated, truncated, info = env.step(actions[-1])
+        if terminated or truncated:
+            _, info = env.reset()
+
+    def replay() -> None:
+        env.reset(seed=0)
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+
+    return Contender(len(actions), replay)
+
+
+def sample(masks: Any, rng: np.random.Generator) -> Any:
+    return (rng.random(masks.shape, np.float32) + masks).argmax(axis=1)
+
+
+def vector(game: str, size: int, **keywords: Any) -> Contender:
+    envs, rng, actions = gym.make_vec(game, size, **keywords), np.random.default_rng(0), []
+    _, infos = envs.reset(seed=0)
+    for _ in range(max(100, min(1000, 300_000 // size))):
+        actions.append(sample(infos.get("action_mask", np.ones((size, 2))), rng))
+        infos = envs.step(actions[-1])[4]
+
+    def replay() -> None:
+        envs.reset(seed=0)
+        for batch in actions:
+            envs.step(batch)
+
+    return Contender(size * len(actions), replay)
+
+
+def open_spiel() -> Contender:
+    """Its Klondike, with the observation tensor and the legal actions at every player's move."""
+    import pyspiel
+
+    game, rng = pyspiel.load_game("solitaire"), np.random.default_rng(0)
+    episodes, steps = [], 0
+    while steps < 3000:
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            steps += not state.is_chance_node()
+            state.apply_action(rng.choice(state.legal_actions()))
+        episodes.append(state.history())
+
+    def replay() -> None:
+        from open_spiel.python.observation import make_observation
+
+        observation = make_observation(game)  # It fills an array, which is faster than a list.
+        for history in episodes:
+            state = game.new_initial_state()
+            for action in history:
+                if not state.is_chance_node():
+                    observation.set_from(state, 0)
+                    state.legal_actions()
+                state.apply_action(action)
+
+    return Contender(steps, replay)
+
+
+def pgx_2048() -> Contender:
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env, rng = pgx.make("2048"), np.random.default_rng(0)
+    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    keys = list(jax.random.split(jax.random.PRNGKey(0), (201, BATCH)))
+    first = state = jax.jit(jax.vmap(env.init))(keys.pop())
+    actions = []
+    for key in keys:
+        actions.append(jax.numpy.asarray(sample(np.asarray(state.legal_action_mask), rng)))
+        state = step(state, actions[-1], key)
+
+    def replay() -> None:
+        state = first
+        for batch, key in zip(actions, keys, strict=True):
+            state = step(state, batch, key)
+        jax.block_until_ready(state)
+
+    return Contender(BATCH * len(actions), replay)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Threads that start meanwhile, as JAX's do, stay on that core too."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    yield
+    os.sched_setaffinity(0, cores)
+
+
+def race(contenders: dict[Any, Contender], rounds: int) -> dict[Any, list[float]]:
+    rates: dict[Any, list[float]] = {name: [] for name in contenders}
+    for _, (name, contender) in product(range(rounds), contenders.items()):
+        started = time.perf_counter()
+        contender.replay()
+        rates[name].append(contender.steps / (time.perf_counter() - started))
+    return rates
+
+
+def ratio(ours: list[float], theirs: list[float]) -> str:
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    digits = 2 if median(ratios) < 10 else 0
+    return f"{median(ratios):.{digits}f} ({min(ratios):.{digits}f} to {max(ratios):.{digits}f})"
+
+
+def compare_with_peers(rounds: int) -> None:
+    peers = {"CartPole, `gym.make`": single("CartPole-v1")}
+    peers["CartPole, 1,024"] = vector("CartPole-v1", BATCH)
+    if importlib.util.find_spec("pgx"):
+        peers["Pgx 2048, 1,024"] = pgx_2048()
+    if importlib.util.find_spec("pyspiel"):
+        peers["OpenSpiel solitaire"] = open_spiel()
+    ours = {}
+    for game in GAMES:
+        ours[game, "`gym.make`"] = single(game)
+        ours[game, '1,024, `"board"`'] = vector(game, BATCH, observation="board")
+        ours[game, '1,024, `"features"`'] = vector(game, BATCH)
+    rates = race(peers | ours, rounds)
+    print(markdown_table([{"peer": p, "steps/s": f"{median(rates[p]):,.0f}"} for p in peers]), "\n")
+    rows = []
+    for game, path in ours:
+        row = {"game": game, "path": path, "steps/s": f"{median(rates[game, path]):,.0f}"}
+        cartpole = list(peers)[path != "`gym.make`"]
+        for peer in [cartpole, *list(peers)[2:]]:
+            row[f"ratio to {peer.split()[0].strip(',')}"] = ratio(rates[game, path], rates[peer])
+        rows.append(row)
+    print(markdown_table(rows), "\n")
+
+
+def compare_threads(rounds: int) -> None:
+    rows = []
+    for game, observation in product(GAMES, ("board", "features")):
+        contenders = {
+            n: vector(game, LARGE_BATCH, observation=observation, threads=n) for n in (1, 2)
+        }
+        rates = race(contenders, rounds)
+        speed_up = ratio(rates[2], rates[1])
+        rows.append(
+            {"game": game, "observation": f'`"{observation}"`', "two threads to one": speed_up}
+        )
+    print(markdown_table(rows))
+
+
+def plot_batch_sizes(path: Path) -> None:
+    from solitaire_experiments.plots import figure
+
+    def curve(game: str, **keywords: Any) -> list[float]:
+        return [median(race({0: vector(game, size, **keywords)}, 3)[0]) for size in SIZES]
+
+    cartpole = curve("CartPole-v1")
+    with figure(path, 9, 4) as drawn:
+        for axes, game in zip(drawn.subplots(1, 2, sharey=True), GAMES, strict=True):
+            axes.loglog(SIZES, cartpole, ".:", color="0.4", label="CartPole-v1")
+            for (number, observation), helps in product(
+                enumerate(("board", "features")), (False, True)
+            ):
+                rates = curve(game, observation=observation, **dict.fromkeys(HELPS, helps))
+                label = observation + ", all helps" * helps
+                axes.loglog(SIZES, rates, ".--" if helps else ".-", color=f"C{number}", label=label)
+            axes.set(title=game, xlabel="games in the batch", ylabel="steps a second, one core")
+            axes.set_xticks(SIZES, [f"{size:,}" for size in SIZES])
+            axes.set_yticks([1e4, 1e5, 1e6, 1e7], ["10k", "100k", "1M", "10M"])
+            axes.minorticks_off()
+            axes.grid(alpha=0.3)
+            axes.label_outer()
+        axes.legend(frameon=False)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--plot", type=Path, help="also plot speed against batch size")
+    options = parser.parse_args()
+    if options.plot and options.plot.exists():
+        parser.error(f"{options.plot} exists already")
+    compare_threads(options.rounds)
+    print()
+    with one_core():
+        compare_with_peers(options.rounds)
+        if options.plot:
+            plot_batch_sizes(options.plot)
+
+
+if __name__ == "__main__":
+    main()

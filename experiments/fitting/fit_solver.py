@@ -1,0 +1,196 @@
+"""Fit the network that orders the solver's search, on `train` deals.
+
+    python experiments/fitting/fit_solver.py --out weights.json
+
+Each round solves fresh deals with the network so far. Beam searches give short solutions, which
+teach how many moves are left and which move is best. Plain best-first searches give the positions
+that were expanded in vain, which should rank below the winning path. Each round reports on
+`validation`, and the round that stores the fewest positions there is kept.
+"""
+
+import argparse
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from solitaire_env import DEALS, Position, Variant
+from solitaire_env.core import search
+from solitaire_env.core.board import Array
+from solitaire_env.core.compiler import kernel
+from solitaire_env.core.estimate import (
+    COUNTS,
+    HIDDEN,
+    NETWORK,
+    UNIT,
+    count,
+    tally_columns,
+)
+from solitaire_env.solver.search import Search
+
+# One network serves all games that share a building rule and an empty-column rule.
+FAMILIES = {
+    "alternate any": [Variant.of("HalfCell")] * 7 + [Variant.of("HalfCell", cells=2)],
+    "suit kings": [Variant.of("EightOff")] * 3 + [Variant.of("SeahavenTowers")],
+    "suit any": [Variant.of("BakersGame"), Variant.of("EightOff", empty_column="any")],
+    "alternate kings": [Variant.of("ForeCell")],
+}
+STATE_LIMIT = 50_000
+BEAM_WIDTH = 24
+RIVALS = 10  # sibling positions that a position on a short solution is compared with
+MISTAKES = 60  # vain expansions taken from one search
+
+
+@kernel
+def count_keys(boards: Array, tallies: Array, above: Array, keys: Array, counts: Array) -> None:
+    board = boards[0]
+    for row in range(len(keys)):
+        search.restore(board, keys[row], above)
+        tally_columns(board, tallies, 0)
+        count(board, board, 0, tallies, counts[row])
+
+
+def measure(done: Search, nodes: Array) -> Array:
+    """The counts of these nodes, with the moves made so far as a last column."""
+    counts = np.empty((nodes.size, COUNTS), np.float32)
+    count_keys(done.boards, done.tallies, np.empty(56, np.int8), done.keys[nodes.ravel()], counts)
+    costs = done.nodes["cost"][nodes.ravel()]
+    return np.column_stack([counts, costs]).astype(np.int16).reshape(*nodes.shape, COUNTS + 1)
+
+
+def winning_path(done: Search) -> Array:
+    """The nodes between the start and the win."""
+    parents = done.nodes["parent"]
+    path = [parents[done.stored - 1]]
+    while path[-1] > 0:
+        path.append(parents[path[-1]])
+    return np.array(path[-2::-1], np.int64)
+
+
+def collect(
+    position: Position, network: Array, rng: np.random.Generator, with_beam: bool
+) -> dict[str, Array]:
+    first = Search(position, network, STATE_LIMIT, is_plain=True)
+    if first.run() != search.FOUND or len(path := winning_path(first)) == 0:
+        return {}
+    parents = first.nodes["parent"][1 : first.stored]
+    expanded, moment = np.unique(parents, return_index=True)
+    vain = np.flatnonzero(~np.isin(expanded, path) & (expanded > 0))
+    vain = rng.permutation(vain)[:MISTAKES]
+    later = np.searchsorted(moment[np.searchsorted(expanded, path)], moment[vain])
+    waiting = path[later]
+    lessons = {"mistakes": measure(first, np.column_stack([waiting, expanded[vain]]))}
+
+    beam = Search(position, network, STATE_LIMIT, beam_width=BEAM_WIDTH)
+    if with_beam and beam.run() == search.FOUND and len(path := winning_path(beam)):
+        parents = beam.nodes["parent"][: beam.stored]
+        rivals = [np.flatnonzero(parents == parents[node]) for node in path]
+        choices = np.column_stack([path, [np.resize(rng.permutation(r), RIVALS) for r in rivals]])
+        lessons["choices"] = measure(beam, choices)
+        lessons["left"] = beam.nodes["cost"][beam.stored - 1] - beam.nodes["cost"][path]
+    return lessons
+
+
+def fit(lessons: dict[str, list[Array]], updates: int) -> Array:
+    choices, left, mistakes = (
+        torch.from_numpy(np.concatenate(lessons[name])) for name in ("choices", "left", "mistakes")
+    )
+    sample = choices[:, 0, :COUNTS].float()
+    mean, spread = sample.mean(0), sample.std(0) + 0.1
+    hidden, out = nn.Linear(COUNTS, HIDDEN), nn.Linear(HIDDEN, 1)
+    optimiser = torch.optim.Adam([*hidden.parameters(), *out.parameters()])
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=updates)
+
+    def moves_left(rows: torch.Tensor) -> torch.Tensor:
+        return torch.squeeze(4 * out(F.relu(hidden((rows[..., :COUNTS] - mean) / spread))), -1)
+
+    for _ in range(updates):
+        picked = torch.randint(len(choices), (192,))
+        options = choices[picked].float()
+        estimates = moves_left(options)
+        pairs = mistakes[torch.randint(len(mistakes), (384,))].float()
+        priorities = moves_left(pairs) + pairs[..., COUNTS] * search.PLAIN_COST_WEIGHT / UNIT
+        totals = estimates + options[..., COUNTS]
+        loss = (
+            0.3 * F.smooth_l1_loss(estimates[:, 0], left[picked].float())
+            - F.log_softmax(-1.5 * totals, 1)[:, 0].mean()
+            + F.softplus(priorities[:, 0] - priorities[:, 1]).mean()
+        )
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+
+    network = np.zeros(1, NETWORK)
+    with torch.no_grad():
+        network["weights"] = (hidden.weight / spread).T.numpy().round(5)
+        network["bias"] = (hidden.bias - hidden.weight @ (mean / spread)).numpy().round(5)
+        network["out"] = (4 * UNIT * out.weight[0]).numpy().round(1)
+    return network
+
+
+def starting_network() -> Array:
+    """Breaks in runs, cards over lower ranks, cards left and full cells, by hand."""
+    network = np.zeros(1, NETWORK)
+    network["weights"][0, [0, 1, 16, 21], 0] = 0.7, 0.5, 0.2, 0.6
+    network["out"][0, 0] = UNIT
+    return network
+
+
+def validate(variant: Variant, network: Array) -> tuple[float, float]:
+    """Mean positions stored and mean actions, over the deals that were won."""
+    searches = (
+        Search(Position.deal(variant, deal), network, STATE_LIMIT, is_plain=True)
+        for deal in DEALS["validation"][-2000:]
+    )
+    runs = [(s.stored, len(s.actions())) for s in searches if s.run() == search.FOUND]
+    stored, actions = np.mean(runs, axis=0)
+    return stored, actions
+
+
+def fit_family(name: str, rounds: int, deals: int) -> Array:
+    rng = np.random.default_rng(0)
+    torch.manual_seed(0)
+    variants, train = FAMILIES[name], DEALS["train"]
+    network, fitted = starting_network(), []
+    lessons: dict[str, list[Array]] = defaultdict(list)
+    for round_number in range(rounds):
+        if round_number in (1, 2):  # The first networks' solutions are poor teachers.
+            lessons["choices"], lessons["left"] = [], []
+        for number in range(deals if round_number else deals // 4):
+            deal = int(rng.integers(train.start, train.stop))
+            position = Position.deal(variants[number % len(variants)], deal)
+            for kind, rows in collect(position, network, rng, number % 3 == 0).items():
+                lessons[kind].append(rows)
+        network = fit(lessons, updates=1000 * (round_number + 1))
+        stored, actions = validate(variants[0], network)
+        print(f"{name}, round {round_number}: {stored:.0f} positions, {actions:.1f} actions")
+        fitted.append((stored, network))
+    return min(fitted, key=lambda pair: pair[0])[1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--deals", type=int, default=3000, help="deals in each round")
+    parser.add_argument("--families", nargs="+", default=list(FAMILIES), choices=FAMILIES)
+    options = parser.parse_args()
+    if options.out.exists():
+        parser.error(f"{options.out} exists already")
+    torch.set_num_threads(1)
+    weights = {}
+    for name in options.families:
+        network = fit_family(name, options.rounds, options.deals)[0]
+        weights[name] = {
+            field: network[field].astype(float).round(5).tolist() for field in NETWORK.names or ()
+        }
+    options.out.write_text(json.dumps(weights, separators=(",", ":")) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""An environment's keywords, checked."""
+
+import reprlib
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from solitaire_env import checks
+from solitaire_env.game import encoding
+from solitaire_env.game.deals import DEALS, DealSet, deal_set, head_start_rank
+from solitaire_env.game.layouts import OBSERVATIONS
+from solitaire_env.game.variants import RULE_KEYWORDS, Variant, rules_of
+
+HELPS = ("auto_play", "prune_symmetric", "no_repeat")
+RENDER_MODES = ("ansi", "rgb_array", "human")
+
+
+@dataclass
+class Settings:
+    variant: Variant
+    auto_play: bool = False
+    prune_symmetric: bool = False
+    no_repeat: bool = False
+    deals: DealSet = DEALS["train"]
+    head_start: int = 0
+    observation: str = "features"
+    mask_keys: tuple[str, str] | None = None
+    reward: str = "cards"
+    on_illegal: str = "ignore"
+    illegal_reward: float = 0.0
+    render_mode: str | None = None
+
+    @staticmethod
+    def of(game: str | Variant, keywords: dict[str, Any]) -> "Settings":
+        checks.known_names("keyword", keywords, KEYWORDS, TypeError)
+        rules = {name: value for name, value in keywords.items() if name in RULE_KEYWORDS}
+        others = {name: value for name, value in keywords.items() if name not in rules}
+        return Settings(Variant.of(game, **rules), **others)
+
+    def __post_init__(self) -> None:
+        for name in HELPS:
+            setattr(self, name, checks.flag(name, getattr(self, name)))
+        self.deals = deal_set(self.deals)
+        self.head_start = head_start_rank(self.head_start)
+        checks.one_of("observation", self.observation, OBSERVATIONS)
+        checks.one_of("reward", self.reward, ("cards", "win"))
+        checks.one_of("on_illegal", self.on_illegal, ("ignore", "terminate", "raise"))
+        self.illegal_reward = checks.finite_number("illegal_reward", self.illegal_reward)
+        if self.render_mode is not None:
+            checks.one_of("render_mode", self.render_mode, RENDER_MODES)
+        if self.mask_keys is not None:
+            self.mask_keys = _two_names(self.mask_keys)
+
+    def recorded_keywords(self) -> dict[str, Any]:
+        """The keywords that decide how a given deal plays, defaults included, for JSON."""
+        rules = rules_of(self.variant)
+        unrecorded = ("deals", "render_mode", *rules)
+        others = {name: getattr(self, name) for name in KEYWORDS if name not in unrecorded}
+        return rules | others | {"mask_keys": self.mask_keys and list(self.mask_keys)}
+
+    def observation_space(self) -> spaces.Space[Any]:
+        space: spaces.Space[Any]
+        if self.observation == "features":
+            space = spaces.Box(0, 1, (encoding.features_size(self.variant),), np.float32)
+        else:
+            space = spaces.Box(0, 55, (encoding.board_size(self.variant),), np.int8)
+        if self.mask_keys is None:
+            return space
+        mask_space = spaces.Box(0, 1, (self.variant.num_actions,), np.int8)
+        return spaces.Dict(dict(zip(self.mask_keys, (space, mask_space), strict=True)))
+
+    def with_mask(self, observation: Any, mask: Any) -> Any:
+        """The observation as `mask_keys` asks for it."""
+        if self.mask_keys is None:
+            return observation
+        return {self.mask_keys[0]: observation, self.mask_keys[1]: mask.copy()}
+
+
+KEYWORDS = RULE_KEYWORDS + tuple(field.name for field in fields(Settings)[1:])
+
+
+def _two_names(keys: Any) -> tuple[str, str]:
+    is_pair = isinstance(keys, tuple | list) and len(keys) == 2
+    if not is_pair or not all(isinstance(key, str) for key in keys) or keys[0] == keys[1]:
+        raise ValueError(
+            "mask_keys must be two different names, such as ('observations', 'action_mask'), "
+            f"not {reprlib.repr(keys)}"
+        )
+    return keys[0], keys[1]

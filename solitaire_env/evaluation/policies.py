@@ -1,0 +1,111 @@
+"""What `evaluate` can play with: a function, an `Agent`, or a Stable-Baselines3 model."""
+
+import inspect
+import random
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from solitaire_env.core.board import Array
+from solitaire_env.envs.settings import Settings
+from solitaire_env.evaluation import sb3_models
+from solitaire_env.evaluation.context import PolicyContext
+from solitaire_env.game.variants import Variant
+
+OBSERVATION_KEYWORDS = ("observation", "mask_keys")
+
+Player: TypeAlias = Callable[[Any, Array, PolicyContext], Any]
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A policy with the environment keywords that it needs.
+
+    `policy_for` takes the rules and returns a policy or a model, or raises `ValueError` for
+    rules that it cannot play.
+    """
+
+    name: str
+    policy_for: Callable[[Variant], Any]
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+
+
+def as_agent(policy: Any, name: str | None = None) -> Agent:
+    if isinstance(policy, Agent):
+        return policy
+    if sb3_models.is_model(policy):
+        return Agent(name or type(policy).__name__, lambda _: policy, sb3_models.keywords(policy))
+    if not callable(policy) or isinstance(policy, type):
+        raise ValueError(
+            "a policy is a function of (observations, masks), an Agent or a Stable-Baselines3 "
+            f"model, not {policy!r:.60}"
+        )
+    return Agent(name or getattr(policy, "__name__", type(policy).__name__), lambda _: policy)
+
+
+def settings_for(agent: Agent, game: str | Variant, keywords: dict[str, Any]) -> Settings:
+    """The agent's keywords, overridden by the caller's."""
+    settings = Settings.of(game, {**agent.keywords, **keywords})
+    if "observation" in agent.keywords:
+        needed = Settings.of(game, dict(agent.keywords))
+        for name in OBSERVATION_KEYWORDS:
+            if (own := getattr(needed, name)) != getattr(settings, name):
+                raise ValueError(
+                    f"{agent.name} needs {name}={own!r}, not {getattr(settings, name)!r}"
+                )
+    if settings.render_mode is not None:
+        raise ValueError("evaluation does not render; replay an episode of its results instead")
+    return settings
+
+
+def policy_under(agent: Agent, settings: Settings) -> Any:
+    try:
+        inspect.signature(agent.policy_for).bind(settings.variant)
+    except TypeError:
+        raise ValueError("an Agent's policy_for takes the rules, and returns a policy") from None
+    policy = agent.policy_for(settings.variant)
+    return sb3_models.checked_network(policy, settings) if sb3_models.is_model(policy) else policy
+
+
+@contextmanager
+def playing(policy: Any, deterministic: bool, rng: np.random.Generator) -> Iterator[Player]:
+    """Any policy as a function of (observations, masks, context), for one batch of episodes."""
+    seed = int(rng.integers(2**63))
+    with _seeded_globals(seed), sb3_models.repeatable_torch(seed):
+        if sb3_models.is_model(policy):
+            yield sb3_models.ModelPlayer(policy, deterministic)
+        elif _takes_context(policy):
+            yield lambda observations, masks, context: policy(observations, masks, context=context)
+        else:
+            yield lambda observations, masks, _: policy(observations, masks)
+
+
+@contextmanager
+def _seeded_globals(seed: int) -> Iterator[None]:
+    """Seed `random` and `np.random`, and give the caller their own states back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+
+
+def _takes_context(policy: Callable[..., Any]) -> bool:
+    try:
+        signature = inspect.signature(getattr(policy, "forward", policy))
+    except ValueError:  # a compiled function
+        return False
+    takes_context = "context" in signature.parameters
+    try:
+        signature.bind(None, None, **({"context": None} if takes_context else {}))
+    except TypeError:
+        raise ValueError(
+            f"a policy takes (observations, masks) and optionally context, not {signature}"
+        ) from None
+    return takes_context

@@ -1,0 +1,115 @@
+"""A policy's play of one chunk of deals, side by side."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solitaire_env import checks
+from solitaire_env.core import batch
+from solitaire_env.core.board import Array
+from solitaire_env.envs.batch import Games, step_limit
+from solitaire_env.envs.settings import Settings
+from solitaire_env.evaluation import policies
+from solitaire_env.evaluation.context import PolicyContext
+from solitaire_env.game.deals import DEALS, DealSet
+from solitaire_env.game.variants import Variant
+
+
+class Played(NamedTuple):
+    """Each field has an entry for each deal."""
+
+    games: Games  # as they ended
+    choices: list[Array]  # what the policy chose, illegal actions too
+    actions: list[Array]  # what was played, automatic moves too
+    illegal: Array
+
+
+@dataclass(frozen=True)
+class Play:
+    policy: Any
+    settings: Settings
+    seed: int
+    deterministic: bool
+    step_limit: int | None
+
+    @staticmethod
+    def of(
+        agent: policies.Agent,
+        game: str | Variant,
+        seed: int,
+        deterministic: bool,
+        max_episode_steps: int | None,
+        keywords: dict[str, Any],
+    ) -> "Play":
+        settings = replace(policies.settings_for(agent, game, keywords), deals=DEALS["test"])
+        return Play(
+            policies.policy_under(agent, settings),
+            settings,
+            checks.whole_number("seed", seed, 0),
+            checks.flag("deterministic", deterministic),
+            step_limit(max_episode_steps),
+        )
+
+    def run(self, chunk: tuple[int, DealSet]) -> Played:
+        number, deals = chunk
+        rng = np.random.default_rng([number, self.seed])
+        games = Games(self.settings, len(deals), self.step_limit)
+        games.start(games.everyone, deals)
+        choices, actions, illegal = (
+            _Diary(len(deals)),
+            _Diary(len(deals)),
+            np.zeros(len(deals), int),
+        )
+
+        # A deal with no move ends at its first step, and no policy should see an empty mask.
+        is_open = games.masks().any(axis=1)
+        running, stuck = games.everyone[is_open], games.everyone[~is_open]
+        games.step(stuck, np.zeros_like(stuck))
+        choices.add(stuck, np.zeros_like(stuck))
+
+        observations, masks, *_ = games.show(running)
+        starts = np.ones(len(running), np.bool_)
+        with policies.playing(self.policy, self.deterministic, rng) as player:
+            while len(running):
+                context = PolicyContext(running.copy(), starts, games.positions(running), rng)
+                shown = self.settings.with_mask(observations, masks)
+                chosen = _checked(games, running, player(shown, masks.astype(np.bool_), context))
+                step = games.step(running, chosen)
+                choices.add(running, chosen)
+                actions.add(*_last_actions(games, running))
+                illegal[running] += step.flags[batch.ILLEGAL_ACTION]
+                goes_on = ~(step.flags[batch.TERMINATED] | step.flags[batch.TRUNCATED])
+                running, starts = running[goes_on], np.zeros(goes_on.sum(), np.bool_)
+                observations, masks = step.observations[goes_on], step.masks[goes_on]
+        return Played(games, choices.by_game(), actions.by_game(), illegal)
+
+
+def _checked(games: Games, running: Array, answer: Any) -> Array:
+    try:
+        return games.checked_actions(running, answer)
+    except ValueError as error:
+        raise ValueError(f"the policy's answer is refused: {error}") from None
+
+
+def _last_actions(games: Games, running: Array) -> tuple[Array, Array]:
+    played = games.episodes["played"][running]
+    latest = games.episodes["actions"][running, : played.max()]
+    return np.repeat(running, played), latest[np.arange(played.max()) < played[:, None]]
+
+
+class _Diary:
+    """Actions noted a step at a time for all games, and read back a game at a time."""
+
+    def __init__(self, games: int) -> None:
+        self._count = games
+        self._games, self._actions = [np.empty(0, np.int16)], [np.empty(0, np.int16)]
+
+    def add(self, games: Array, actions: Array) -> None:
+        self._games.append(games.astype(np.int16))
+        self._actions.append(actions.astype(np.int16))
+
+    def by_game(self) -> list[Array]:
+        games = np.concatenate(self._games)
+        ends = np.cumsum(np.bincount(games, minlength=self._count))
+        return np.split(np.concatenate(self._actions)[np.argsort(games, kind="stable")], ends[:-1])

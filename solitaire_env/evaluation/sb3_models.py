@@ -1,0 +1,133 @@
+"""Playing with a Stable-Baselines3 model, without importing that library or PyTorch."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from solitaire_env.core.board import Array
+from solitaire_env.envs.settings import Settings
+from solitaire_env.evaluation.context import PolicyContext
+from solitaire_env.game.variants import RULE_KEYWORDS, Variant
+
+# The attribute in which `solitaire train` leaves a model its rules and keywords.
+RUN_ATTRIBUTE = "solitaire_run"
+
+
+def is_model(policy: Any) -> bool:
+    return hasattr(policy, "predict") and hasattr(policy, "observation_space")
+
+
+def keywords(model: Any) -> dict[str, Any]:
+    """The keywords that the model was trained with, as far as it tells."""
+    if run := getattr(model, RUN_ATTRIBUTE, None):
+        return dict(run["keywords"])
+    space, found = model.observation_space, {}
+    if isinstance(space, spaces.Dict) and len(space) == 2:
+        names = sorted(space, key=lambda name: _is_mask(space[name]))
+        space, found = space[names[0]], {"mask_keys": tuple(names)}
+    return {**found, "observation": "board" if space.dtype == np.int8 else "features"}
+
+
+def _is_mask(space: Any) -> bool:
+    return bool(space.dtype == np.int8 and space.high.max() == 1)
+
+
+def fingerprint(policy: Any) -> str | None:
+    """A digest of the weights, if the policy is a PyTorch module or a method of one."""
+    network = _network(getattr(policy, "__self__", policy))
+    if not hasattr(network, "state_dict"):
+        return None
+    digest = hashlib.sha256()
+    for tensor in network.state_dict().values():
+        digest.update(tensor.cpu().double().numpy().tobytes())
+    return digest.hexdigest()
+
+
+def checked_network(model: Any, settings: Settings) -> Any:
+    """The model's policy network, which is all that workers need, if it fits the environment."""
+    run, network = getattr(model, RUN_ATTRIBUTE, None), _network(model)
+    trained = Variant(**run["rules"]) if run else getattr(network, "variant", settings.variant)
+    if trained != settings.variant:
+        differences = [
+            f"{name}={getattr(trained, name)!r}, not {getattr(settings.variant, name)!r}"
+            for name in (*RULE_KEYWORDS, "dealt_cells")
+            if getattr(trained, name) != getattr(settings.variant, name)
+        ]
+        raise ValueError(f"the model was trained under other rules: {'; '.join(differences)}")
+    expected = settings.observation_space(), spaces.Discrete(settings.variant.num_actions)
+    if (model.observation_space, model.action_space) != expected:
+        raise ValueError(
+            f"the model was trained under other rules or another observation: it has "
+            f"{model.observation_space} and {model.action_space}, "
+            f"and the environment has {expected[0]} and {expected[1]}"
+        )
+    if hasattr(model, "exploration_rate"):
+        return _EpsilonGreedy(network, model.exploration_rate)
+    return network
+
+
+class _EpsilonGreedy:
+    """DQN explores in the model and not in its network, and for a whole batch at once."""
+
+    def __init__(self, policy: Any, rate: float) -> None:
+        self.policy, self.observation_space, self._rate = policy, policy.observation_space, rate
+
+    def predict(self, observations: Any, deterministic: bool, **_: Any) -> tuple[Array, None]:
+        best = self.policy.predict(observations)[0]
+        explores = np.random.random(len(best)) < (0 if deterministic else self._rate)
+        others = np.random.randint(self.policy.action_space.n, size=len(best))
+        return np.where(explores, others, best), None
+
+
+def _network(model: Any) -> Any:
+    return getattr(model, "policy", model)
+
+
+@contextmanager
+def repeatable_torch(seed: int) -> Iterator[None]:
+    """Seed PyTorch, if it is in use, and keep to one thread, so that sums keep their order."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        yield
+        return
+    threads = torch.get_num_threads()
+    devices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    with torch.random.fork_rng(devices=devices):
+        torch.manual_seed(seed)
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+
+
+class ModelPlayer:
+    """Calls `predict`, with masks if it takes them, and carries any recurrent state by slot."""
+
+    def __init__(self, model: Any, deterministic: bool) -> None:
+        self._model, self._deterministic = model, deterministic
+        self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters
+        self._state: list[Array] | None = None  # each shaped (layers, slots, width)
+
+    def __call__(self, observations: Any, masks: Array, context: PolicyContext) -> Any:
+        actions, state = self._model.predict(
+            observations,
+            state=self._state and tuple(part[:, context.slots] for part in self._state),
+            episode_start=context.episode_starts,
+            deterministic=self._deterministic,
+            **({"action_masks": masks} if self._takes_masks else {}),
+        )
+        if state is not None:
+            self._state = self._state or [
+                np.zeros((len(part), context.batch_size, *part.shape[2:]), part.dtype)
+                for part in state
+            ]
+            for kept, part in zip(self._state, state, strict=True):
+                kept[:, context.slots] = part
+        return actions

@@ -1,0 +1,1 @@
+"""Cards, rules, deals and positions, and their forms as arrays and as text."""

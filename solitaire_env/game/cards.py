@@ -1,0 +1,42 @@
+"""Cards and piles by name. A card's code is 4 * rank + suit, and 0 is no card."""
+
+from solitaire_env.game.variants import Variant
+
+RANKS = "A23456789TJQK"
+SUITS = "CDHS"
+SUIT_SYMBOLS = "♣♦♥♠"
+CELL_LABELS = "abcdefgi"  # "h" is home
+DECK = range(4, 56)
+
+
+def card_code(rank: int, suit: int) -> int:
+    return 4 * rank + suit
+
+
+def rank_of(card: int) -> int:
+    return card >> 2
+
+
+def suit_of(card: int) -> int:
+    return card & 3
+
+
+def is_red(card: int) -> bool:
+    return SUITS[suit_of(card)] in "DH"
+
+
+def card_name(card: int) -> str:
+    return RANKS[rank_of(card) - 1] + SUITS[suit_of(card)]
+
+
+def pile_label(variant: Variant, pile: int) -> str:
+    """A pile in standard notation."""
+    if pile < variant.columns:
+        return str(pile + 1)
+    return "h" if pile == variant.piles else CELL_LABELS[pile - variant.columns]
+
+
+def pile_name(variant: Variant, pile: int) -> str:
+    if pile == variant.piles:
+        return "the foundation"
+    return f"{'column' if pile < variant.columns else 'cell'} {pile_label(variant, pile)}"

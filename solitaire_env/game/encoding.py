@@ -1,0 +1,101 @@
+"""Between piles of cards and the arrays that kernels take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from solitaire_env.core.board import BOARD, Array
+from solitaire_env.core.features import ROW, TOTALS
+from solitaire_env.game.cards import DECK, card_code, card_name, rank_of
+from solitaire_env.game.variants import Variant
+
+
+@dataclass(frozen=True)
+class Piles:
+    columns: tuple[tuple[int, ...], ...]  # each from its buried card to its top card
+    cells: tuple[int, ...]  # 0 for an empty one
+    foundations: tuple[int, ...]  # the rank that each suit has reached
+
+    def cards_in(self, pile: int) -> tuple[int, ...]:
+        """A column's cards, or the card in a cell."""
+        if pile < len(self.columns):
+            return self.columns[pile]
+        card = self.cells[pile - len(self.columns)]
+        return (card,) if card else ()
+
+
+def board_size(variant: Variant) -> int:
+    return variant.columns * variant.tallest_column + variant.cells + 4
+
+
+def features_size(variant: Variant) -> int:
+    return ROW * variant.piles + TOTALS + 2 * variant.columns * variant.tallest_column
+
+
+def new_boards(variant: Variant, count: int = 1) -> Array:
+    """Empty kernel boards under these rules."""
+    return np.frombuffer(bytearray(_blank_board(variant)) * count, BOARD)
+
+
+@cache
+def _blank_board(variant: Variant) -> bytes:
+    board = np.zeros(1, BOARD)
+    board["columns"] = variant.columns
+    board["piles"] = variant.piles
+    board["tallest"] = variant.tallest_column
+    board["in_suit"] = variant.build == "suit"
+    board["kings_only"] = variant.empty_column == "kings"
+    board["supermoves"] = variant.supermoves
+    return board["words"].tobytes()
+
+
+def dealt_cells(variant: Variant) -> Array:
+    return np.array(variant.dealt_cells, np.int64)
+
+
+def decode(variant: Variant, codes: bytes) -> Piles:
+    tallest = variant.tallest_column
+    end = variant.columns * tallest
+    columns = (codes[start : start + tallest].rstrip(b"\0") for start in range(0, end, tallest))
+    return Piles(tuple(map(tuple, columns)), tuple(codes[end:-4]), tuple(map(rank_of, codes[-4:])))
+
+
+def encode(variant: Variant, piles: Piles) -> bytes:
+    """The "board" observation of these piles, after checking that kernels can trust it."""
+    if not all(0 <= rank <= 13 for rank in piles.foundations):
+        raise ValueError(f"foundations must be ranks from 0 to 13, not {piles.foundations}")
+    cards = [card for column in piles.columns for card in column]
+    cards += [card for card in piles.cells if card]
+    for suit, reached in enumerate(piles.foundations):
+        cards += [card_code(rank, suit) for rank in range(1, reached + 1)]
+    if sorted(cards) != list(DECK):
+        raise ValueError(_deck_fault(cards))
+    for number, column in enumerate(piles.columns, 1):
+        if fault := height_fault(variant, column):
+            raise ValueError(f"column {number} {fault}")
+    columns = b"".join(bytes(c).ljust(variant.tallest_column, b"\0") for c in piles.columns)
+    tops = [card_code(rank, suit) if rank else 0 for suit, rank in enumerate(piles.foundations)]
+    return columns + bytes(piles.cells) + bytes(tops)
+
+
+def height_fault(variant: Variant, column: Sequence[int]) -> str | None:
+    """Why a column is too tall, if building down from one of its cards would overflow it."""
+    for beneath, card in enumerate(column):
+        room = variant.tallest_column - rank_of(card)
+        if beneath > room:
+            return (
+                f"is taller than play could make it: {card_name(card)} has {beneath} cards "
+                f"beneath it, and at most {room} are possible"
+            )
+    return None
+
+
+def _deck_fault(cards: list[int]) -> str:
+    for card in cards:
+        if card not in DECK:
+            return f"{card} is not a card's code (4 to 55)"
+        if cards.count(card) > 1:
+            return f"{card_name(card)} is there twice"
+    return "missing from the board: " + " ".join(card_name(c) for c in DECK if c not in cards)

@@ -1,0 +1,124 @@
+"""Each game as a row of data."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from solitaire_env import checks
+
+RULE_KEYWORDS = ("columns", "cells", "build", "empty_column", "supermoves")
+STEP_LIMIT = 1000  # every id's max_episode_steps
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The rules of a game. Piles are numbered columns first, then cells."""
+
+    columns: int
+    cells: int
+    build: str
+    empty_column: str
+    dealt_cells: tuple[int, ...] = ()
+    supermoves: bool = True
+
+    def __post_init__(self) -> None:
+        cells = checks.whole_number("cells", self.cells, 0, 8)
+        if self.dealt_cells and not cells:
+            raise ValueError(f"dealt_cells is {self.dealt_cells}, but the game has no cells")
+        dealt = tuple(
+            checks.whole_number("a dealt cell", cell, 0, cells - 1) for cell in self.dealt_cells
+        )
+        if len(set(dealt)) != len(dealt) or len(dealt) > 4:
+            raise ValueError(f"dealt_cells must be at most 4 different cells, not {dealt}")
+        checked = {
+            "columns": checks.whole_number("columns", self.columns, 4, 10),
+            "cells": cells,
+            "build": checks.one_of("build", self.build, ("suit", "alternate")),
+            "empty_column": checks.one_of("empty_column", self.empty_column, ("kings", "any")),
+            "dealt_cells": dealt,
+            "supermoves": checks.flag("supermoves", self.supermoves),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @staticmethod
+    def of(game: "str | Variant", **rules: Any) -> "Variant":
+        """The rules of a game's name or id, with any house rules."""
+        if not isinstance(game, Variant):
+            name = game.removeprefix("solitaire_env:") if isinstance(game, str) else repr(game)
+            if name.removesuffix("-v0") not in GAMES:
+                checks.known_names("game", [name], IDS)
+            game = GAMES[name.removesuffix("-v0")]
+        if not rules:
+            return game
+        checks.known_names("rule", rules, RULE_KEYWORDS, TypeError)
+        rules = {name: value for name, value in rules.items() if value is not None}
+        dealt = game.dealt_cells
+        cells = checks.whole_number("cells", rules.get("cells", game.cells), 0, 8)
+        if cells < len(dealt):
+            raise ValueError(
+                f"cells must be from {len(dealt)} to 8, not {cells}: "
+                f"this game deals {len(dealt)} cards to cells"
+            )
+        if any(cell >= cells for cell in dealt):
+            dealt = tuple(range(len(dealt)))
+        return replace(game, **rules, dealt_cells=dealt)
+
+    @cached_property
+    def piles(self) -> int:
+        """Columns and cells together. As a destination, this number means home."""
+        return self.columns + self.cells
+
+    @cached_property
+    def num_actions(self) -> int:
+        return self.piles * (self.piles + 1)
+
+    @cached_property
+    def tallest_column(self) -> int:
+        """The longest dealt column, ending in a king, with queen to ace built on it."""
+        return -(-(52 - len(self.dealt_cells)) // self.columns) + 12
+
+    def action(self, source: int, destination: int) -> int:
+        """The action that moves from one pile to another."""
+        source = checks.whole_number("source", source, 0, self.piles - 1)
+        destination = checks.whole_number("destination", destination, 0, self.piles)
+        return source * (self.piles + 1) + destination
+
+    def pair(self, action: int) -> tuple[int, int]:
+        """An action's (source, destination)."""
+        action = checks.whole_number("action", action, 0, self.num_actions - 1)
+        return divmod(action, self.piles + 1)
+
+
+_EIGHT_OFF = Variant(8, 8, "suit", "kings", dealt_cells=(0, 2, 4, 6))
+_HALF_CELL = Variant(8, 4, "alternate", "any")
+
+GAMES = {
+    "EightOff": _EIGHT_OFF,
+    "HalfCell": _HALF_CELL,
+    "EightOn": _EIGHT_OFF,
+    "FreeCell": _HALF_CELL,
+    "BakersGame": Variant(8, 4, "suit", "any"),
+    "SeahavenTowers": Variant(10, 4, "suit", "kings", dealt_cells=(1, 2)),
+    "ForeCell": Variant(8, 4, "alternate", "kings", dealt_cells=(0, 1, 2, 3)),
+}
+IDS = tuple(f"{name}-v0" for name in GAMES)
+
+
+def rules_of(variant: Variant) -> dict[str, Any]:
+    """The keywords that give these rules."""
+    return {name: getattr(variant, name) for name in RULE_KEYWORDS}
+
+
+def game_id(game: str | Variant) -> str:
+    """The id under which results are recorded. Their keywords give any house rules."""
+    variant = Variant.of(game)
+    if isinstance(game, str):
+        return game.removeprefix("solitaire_env:").removesuffix("-v0") + "-v0"
+    rules = rules_of(variant)
+    for name, base in sorted(GAMES.items(), key=lambda entry: entry[1] != variant):
+        if len(base.dealt_cells) <= variant.cells and Variant.of(base, **rules) == variant:
+            return f"{name}-v0"
+    raise ValueError(
+        f"no id deals cards to the cells {variant.dealt_cells}, so none can be recorded"
+    )

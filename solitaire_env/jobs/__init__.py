@@ -1,0 +1,1 @@
+"""Resumable jobs over deals, on one core, many, or a cluster."""

@@ -1,0 +1,177 @@
+"""The job runner behind `evaluate` and `solve_deals`.
+
+A job is a list of fixed-size chunks of deals. A chunk's records are a pure function of the
+settings and the chunk's number, so resuming, more cores and a cluster all give the same files.
+"""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO, Generic, TypeVar
+
+from tqdm import tqdm
+
+from solitaire_env import checks, files
+from solitaire_env.game.deals import Deals, DealSet, deal_set
+from solitaire_env.jobs import folders, workers
+from solitaire_env.jobs.folders import Record
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Job(Generic[Item]):
+    settings: Record  # all that the records depend on, besides the deals
+    deals: DealSet
+    chunk_size: int
+    work: Callable[[tuple[int, DealSet]], list[Record]]  # takes a chunk's number and its deals
+    count: Callable[[Counter[str], Record], None]  # adds one record to the running counts
+    totals: Callable[[Counter[str]], Record]
+    convert: Callable[[Record], Item]
+
+
+def distinct_deals(deals: Deals) -> DealSet:
+    numbers = deal_set(deals)
+    if not isinstance(numbers, range):
+        deal, times = Counter(numbers).most_common(1)[0]
+        if times > 1:
+            raise ValueError(f"deal {deal} is listed {times} times; each deal may be listed once")
+    return numbers
+
+
+def chunks_of(deals: DealSet, size: int, done: int = 0) -> Iterator[tuple[int, DealSet]]:
+    """Each chunk's number and deals, after the first `done` deals."""
+    return ((start // size, deals[start : start + size]) for start in range(done, len(deals), size))
+
+
+def run_job(
+    job: Job[Item],
+    *,
+    out: files.PathLike | None,
+    resume: bool,
+    jobs: int | None,
+    ray: str | None,
+    progress: bool | None,
+) -> tuple[Record, Sequence[Item]]:
+    """The job's summary and records. With `out`, the records stay on disk."""
+    processes = workers.all_cores() if jobs is None else checks.whole_number("jobs", jobs, 1)
+    resume = checks.flag("resume", resume)
+    progress = None if progress is None else checks.flag("progress", progress)
+    summary = {
+        "format_version": folders.FORMAT_VERSION,
+        **job.settings,
+        "deals": _describe_deals(job.deals),
+        "versions": folders.package_versions(),
+        "complete": False,
+    }
+    counts: Counter[str] = Counter()
+
+    def chunks_from(done: int) -> Iterator[list[Record]]:
+        return _run_chunks(job, done, counts, processes, ray, progress)
+
+    if out is None:
+        if resume:
+            raise ValueError("resume needs out, the folder of the job to go on with")
+        records = [job.convert(record) for chunk in chunks_from(0) for record in chunk]
+        return summary | {"complete": True, "totals": job.totals(counts)}, records
+
+    folder = Path(out)
+    _earlier_summary(folder, summary, resume)  # Refuse before touching the folder.
+    with files.sole_writer(folder):
+        summary = _earlier_summary(folder, summary, resume) or summary
+        done = _keep_whole_chunks(job, folder / folders.EPISODES, counts)
+        chunks = chunks_from(done)
+        first = list(islice(chunks, 1))  # A job that fails at once leaves nothing behind.
+        files.write_json(folder / folders.SUMMARY, summary | {"complete": False})
+        with open(folder / folders.EPISODES, "ab") as file:
+            for chunk in chain(first, chunks):
+                file.write(b"".join(map(folders.to_line, chunk)))
+                file.flush()
+            os.fsync(file.fileno())
+        summary |= {"complete": True, "totals": job.totals(counts)}
+        files.write_json(folder / folders.SUMMARY, summary)
+    return summary, folders.StoredRecords(folder, len(job.deals), job.convert)
+
+
+def _run_chunks(
+    job: Job[Any],
+    done: int,
+    counts: Counter[str],
+    processes: int,
+    ray: str | None,
+    progress: bool | None,
+) -> Iterator[list[Record]]:
+    chunks = chunks_of(job.deals, job.chunk_size, done)
+    processes = min(processes, len(range(done, len(job.deals), job.chunk_size)))
+    if ray is not None:
+        mapped = workers.map_on_ray(job.work, chunks, ray)
+    elif processes > 1:
+        mapped = workers.map_on_processes(job.work, chunks, processes)
+    else:
+        mapped = workers.map_here(job.work, chunks)
+    hidden = None if progress is None else not progress  # None: shown only on a terminal
+    bar = tqdm(total=len(job.deals), initial=done, unit="deal", leave=False, disable=hidden)
+    with closing(mapped), bar:
+        for records in mapped:
+            for record in records:
+                job.count(counts, record)
+            bar.update(len(records))
+            yield records
+
+
+def _describe_deals(deals: DealSet) -> Record:
+    digest = None
+    if not isinstance(deals, range):
+        digest = hashlib.sha256(json.dumps(deals).encode()).hexdigest()
+    return {"first": deals[0], "last": deals[-1], "count": len(deals), "list_sha256": digest}
+
+
+def _earlier_summary(folder: Path, summary: Record, resume: bool) -> Record | None:
+    if files.is_unused(folder):
+        return None
+    if not (folder / folders.SUMMARY).is_file():
+        raise FileExistsError(f"{folder} exists and is not an empty folder; choose another")
+    if not resume:
+        raise FileExistsError(f"{folder} holds results; choose another folder, or resume that job")
+    earlier = files.read_json(folder / folders.SUMMARY, folders.FORMAT_VERSION)
+    ignored = ["format_version", "versions", "complete"]
+    if summary.get("agent_fingerprint"):
+        ignored.append("agent")  # The same weights may come by another path.
+    files.require_same_settings(
+        folder, earlier, {k: summary[k] for k in summary if k not in ignored}
+    )
+    return earlier
+
+
+def _keep_whole_chunks(job: Job[Any], path: Path, counts: Counter[str]) -> int:
+    """Count the chunks that were written whole, and cut off the rest. Returns the deals done."""
+    if not path.exists():
+        return 0
+    done = end = 0
+    with open(path, "r+b") as file:
+        while done < len(job.deals):
+            deals = job.deals[done : done + job.chunk_size]
+            records = _read_chunk(file, deals)
+            if records is None:
+                break
+            for record in records:
+                job.count(counts, record)
+            done, end = done + len(deals), file.tell()
+        file.truncate(end)
+    return done
+
+
+def _read_chunk(file: BinaryIO, deals: DealSet) -> list[Record] | None:
+    lines = [file.readline() for _ in deals]
+    try:
+        records = [json.loads(line) for line in lines]
+        is_whole = lines[-1].endswith(b"\n") and [r["deal"] for r in records] == list(deals)
+    except (ValueError, KeyError, TypeError):
+        return None
+    return records if is_whole else None

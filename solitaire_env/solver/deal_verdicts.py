@@ -1,0 +1,101 @@
+"""The solver over sets of deals."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from solitaire_env import checks, files
+from solitaire_env.game.deals import Deals, DealSet, head_start_rank
+from solitaire_env.game.position import Position
+from solitaire_env.game.variants import RULE_KEYWORDS, Variant, game_id, rules_of
+from solitaire_env.jobs.folders import Record
+from solitaire_env.jobs.runner import Job, distinct_deals, run_job
+from solitaire_env.solver.search import DEFAULT_MAX_STATES, checked_limits, solve
+
+VERDICTS = ("winnable", "lost", "unknown")
+GAME_KEYWORDS = (*RULE_KEYWORDS, "head_start")  # all that a deal's verdict depends on
+_CHUNK_SIZE = 200
+
+
+def solve_deals(
+    game: str | Variant,
+    deals: Deals,
+    max_states: int = DEFAULT_MAX_STATES,
+    *,
+    shorten: int = 0,
+    out: files.PathLike | None = None,
+    resume: bool = False,
+    jobs: int | None = 1,
+    ray: str | None = None,
+    progress: bool | None = None,
+    **keywords: Any,
+) -> tuple[Record, Sequence[Record]]:
+    """The summary of solving each deal, and a record for each."""
+    checks.known_names("keyword", keywords, GAME_KEYWORDS, TypeError)
+    head_start = head_start_rank(keywords.pop("head_start", 0))
+    variant = Variant.of(game, **keywords)
+    work = _Solve(variant, head_start, *checked_limits(max_states, shorten))
+    description = {
+        "kind": "solve",
+        "id": game_id(game),
+        "keywords": rules_of(variant) | {"head_start": head_start},
+        "max_states": work.max_states,
+        "shorten": work.shorten,
+    }
+    job = Job(description, distinct_deals(deals), _CHUNK_SIZE, work, _count, _totals, dict)
+    return run_job(job, out=out, resume=resume, jobs=jobs, ray=ray, progress=progress)
+
+
+def winnable_deals(
+    game: str | Variant,
+    deals: Deals,
+    max_states: int = DEFAULT_MAX_STATES,
+    *,
+    jobs: int | None = 1,
+    progress: bool | None = None,
+    **keywords: Any,
+) -> list[int]:
+    """The deals that the solver wins, under any house rules and `head_start`, for `deals=`."""
+    checks.known_names("keyword", keywords, GAME_KEYWORDS, TypeError)
+    _, records = solve_deals(game, deals, max_states, jobs=jobs, progress=progress, **keywords)
+    return [record["deal"] for record in records if record["verdict"] == "winnable"]
+
+
+@dataclass(frozen=True)
+class _Solve:
+    variant: Variant
+    head_start: int
+    max_states: int
+    shorten: int
+
+    def __call__(self, chunk: tuple[int, DealSet]) -> list[Record]:
+        return [self._record(deal) for deal in chunk[1]]
+
+    def _record(self, deal: int) -> Record:
+        position = Position.deal(self.variant, deal, head_start=self.head_start)
+        solution = solve(position, self.max_states, shorten=self.shorten)
+        return {
+            "deal": deal,
+            "verdict": solution.verdict,
+            "states": solution.states,
+            "actions": list(solution.actions),
+        }
+
+
+def _count(counts: Counter[str], record: Record) -> None:
+    counts[record["verdict"]] += 1
+    counts["actions"] += len(record["actions"])
+    counts["states"] += record["states"]
+    counts["most_states"] = max(counts["most_states"], record["states"])
+
+
+def _totals(counts: Counter[str]) -> Record:
+    deals = sum(counts[verdict] for verdict in VERDICTS)
+    return {
+        "deals": deals,
+        **{verdict: counts[verdict] for verdict in VERDICTS},
+        "mean_actions": counts["actions"] / counts["winnable"] if counts["winnable"] else None,
+        "mean_states": counts["states"] / deals,
+        "most_states": counts["most_states"],
+    }
