@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import gymnasium
 
 from solitaire_env import imports
-from solitaire_env.game.deals import DEALS
+from solitaire_env.game.deals import DEALS, deal_numbers
 from solitaire_env.game.variants import GAMES, STEP_LIMIT, Variant
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from solitaire_env.game.layouts import observation_layout
     from solitaire_env.game.position import Position
     from solitaire_env.game.solution_text import format_moves, parse_moves
-    from solitaire_env.solver.deal_verdicts import winnable_deals
+    from solitaire_env.solver.deal_verdicts import hard_deals, winnable_deals
     from solitaire_env.solver.oracle import action_verdicts
     from solitaire_env.solver.search import Solution, solve
 
@@ -40,9 +40,11 @@ __all__ = [
     "Solution",
     "Variant",
     "action_verdicts",
+    "deal_numbers",
     "evaluate",
     "features_from_boards",
     "format_moves",
+    "hard_deals",
     "observation_layout",
     "observe",
     "parse_moves",
@@ -53,20 +55,26 @@ __all__ = [
 _MODULES = {
     "Agent": "evaluation.policies",
     "Episode": "evaluation.report",
+    "OracleWrapper": "wrappers",
     "PolicyContext": "evaluation.context",
     "Position": "game.position",
     "Report": "evaluation.report",
     "SolitaireEnv": "envs.single",
     "SolitaireVectorEnv": "envs.vector",
     "Solution": "solver.search",
+    "VectorOracleWrapper": "wrappers",
+    "action_labels": "solver.labels",
     "action_verdicts": "solver.oracle",
     "evaluate": "evaluation.evaluator",
     "features_from_boards": "envs.observations",
+    "fewest_actions": "game.fewest_actions",
     "format_moves": "game.solution_text",
+    "hard_deals": "solver.deal_verdicts",
     "observation_layout": "game.layouts",
     "observe": "envs.observations",
     "parse_moves": "game.solution_text",
     "solve": "solver.search",
+    "step_boards": "envs.model",
     "winnable_deals": "solver.deal_verdicts",
 }
 

@@ -13,6 +13,7 @@ from support import ROOT, python
 LAYERS = [
     *(f"solitaire_env.{name}" for name in ("imports", "checks", "files", "core", "game")),
     *(f"solitaire_env.{name}" for name in ("rendering", "jobs", "envs", "solver", "evaluation")),
+    "solitaire_env.wrappers",
     "solitaire_env",
     "solitaire_agents.networks",
     "solitaire_agents.baselines",

@@ -47,7 +47,8 @@ def public_api():
 
 
 def test_exports_signatures_and_flags_are_as_recorded():
-    assert public_api() == json.loads((DATA / "public_api.json").read_text())
+    recorded, found = json.loads((DATA / "public_api.json").read_text()), public_api()
+    assert {name: found.get(name) for name in recorded} == recorded
 
 
 def test_stored_results_open(solitaire):

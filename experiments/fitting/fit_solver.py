@@ -30,7 +30,7 @@ from solitaire_env.core.estimate import (
     count,
     tally_columns,
 )
-from solitaire_env.solver.search import Search
+from solitaire_env.solver.best_first import Search
 
 # One network serves all games that share a building rule and an empty-column rule.
 FAMILIES = {

@@ -2,28 +2,27 @@
 
 import re
 
-from solitaire_env import DEALS
-from solitaire_env.game.deals import DealSet, deal_set
+from solitaire_env.game.deals import SET_NAMES, DealSet, listed_deals
 
 _MOST_LISTED = 10_000_000
 
 
-def parse_deals(text: str) -> DealSet:
-    """A named set, or numbers and inclusive ranges with commas between: "1-100,617"."""
-    if text in DEALS:
-        return DEALS[text]
+def parse_deals(text: str) -> str | DealSet:
+    """A set's name, or numbers and inclusive ranges with commas between: "1-100,617"."""
+    if text in SET_NAMES:
+        return text
     parts = []
     for part in text.split(","):
         match = re.fullmatch(r"\s*(0|[1-9][0-9_]{0,20})(?:\s*-\s*([0-9][0-9_]{0,20}))?\s*", part)
         if match is None:
             raise ValueError(
-                f"deals must be {', '.join(DEALS)}, or numbers and ranges such as 1-100,617, "
+                f"deals must be {', '.join(SET_NAMES)}, or numbers and ranges such as 1-100,617, "
                 f"not {text!r:.60}"
             )
         first, last = (int(number.replace("_", "")) for number in (match[1], match[2] or match[1]))
         if last < first:
             raise ValueError(f"the range of deals {part.strip()} is empty; put the lower end first")
-        parts.append(deal_set(range(first, last + 1)))
+        parts.append(listed_deals(range(first, last + 1)))
     if len(parts) == 1:
         return parts[0]
     if sum(map(len, parts)) > _MOST_LISTED:

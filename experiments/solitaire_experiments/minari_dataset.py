@@ -22,7 +22,7 @@ from solitaire_env import Agent
 from solitaire_env.evaluation.context import BATCH_SIZE
 from solitaire_env.evaluation.policies import OBSERVATION_KEYWORDS
 from solitaire_env.evaluation.rollout import Play
-from solitaire_env.game.deals import DealSet
+from solitaire_env.game.deals import Deals
 from solitaire_env.game.variants import STEP_LIMIT
 from solitaire_env.jobs.runner import chunks_of, distinct_deals
 
@@ -34,23 +34,24 @@ def write_dataset(
     root: Path | None,
     agent: Agent,
     game: str,
-    deals: DealSet,
+    deals: Deals,
     seed: int,
     deterministic: bool,
     keywords: dict[str, Any],
-) -> tuple[Path, int]:
-    """The dataset's folder, which appears only when it is whole, and its steps."""
+) -> tuple[Path, int, int]:
+    """The dataset's folder, which appears only when it is whole, its episodes and its steps."""
     if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", dataset_id):
         raise ValueError(f"a dataset's id is like solitaire/eightoff/mine-v0, not {dataset_id!r}")
     root = (root or get_dataset_path()).absolute()
     if (root / dataset_id).exists():
         raise FileExistsError(f"the dataset {root / dataset_id} exists; choose another --id")
-    keywords, deals = dict(keywords), distinct_deals(deals)
+    keywords = dict(keywords)
     step_limit = keywords.pop("max_episode_steps", STEP_LIMIT)
     # An agent that needs one observation can still be recorded in another.
     own = OBSERVATION_KEYWORDS if "observation" in agent.keywords else ()
     shown = {name: keywords.pop(name) for name in own if name in keywords}
     play = Play.of(agent, game, seed, deterministic, step_limit, keywords)
+    deals = distinct_deals(deals, play.settings.variant)
     env = gym.make(game, play.step_limit or -1, **play.settings.recorded_keywords() | shown)
 
     root.mkdir(parents=True, exist_ok=True)
@@ -76,7 +77,7 @@ def write_dataset(
             if namespace and namespace not in list_local_namespaces():
                 create_namespace(namespace)
         os.rename(Path(draft, dataset_id), root / dataset_id)
-    return root / dataset_id, int(steps)
+    return root / dataset_id, len(deals), int(steps)
 
 
 def _episode(env: gym.Env[Any, Any], deal: int, actions: list[int]) -> EpisodeBuffer:

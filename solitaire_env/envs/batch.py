@@ -81,7 +81,7 @@ class Games(OwnsArrays):
 
     def configure(self, deals: Deals | None, head_start: int | None) -> None:
         """Change what later resets deal. Nothing changes unless both values are good."""
-        numbers = None if deals is None else deal_set(deals)
+        numbers = None if deals is None else deal_set(deals, self.variant)
         if head_start is not None:
             self.tasks["head_start"] = head_start_rank(head_start)
         if numbers is None:

@@ -42,7 +42,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name in HELPS:
             setattr(self, name, checks.flag(name, getattr(self, name)))
-        self.deals = deal_set(self.deals)
+        self.deals = deal_set(self.deals, self.variant)
         self.head_start = head_start_rank(self.head_start)
         checks.one_of("observation", self.observation, OBSERVATIONS)
         checks.one_of("reward", self.reward, ("cards", "win"))

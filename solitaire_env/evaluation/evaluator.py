@@ -58,7 +58,7 @@ def evaluate(
     }
     job = Job(
         description,
-        distinct_deals(deals),
+        distinct_deals(deals, play.settings.variant),
         BATCH_SIZE,
         partial(_episodes, play, oracle_states),
         count_episode,

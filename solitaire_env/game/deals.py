@@ -1,11 +1,16 @@
 """Deal numbers, and sets of them."""
 
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from solitaire_env import checks
+from solitaire_env.game.variants import GAMES, Variant
 
 LAST_DEAL = 2**33 - 1
 
@@ -16,6 +21,24 @@ DEALS: Mapping[str, range] = MappingProxyType(
         "train": range(1_000_001, 2**31),
     }
 )
+
+
+class HardSet(NamedTuple):
+    """The first `size` hard deals from `first` up."""
+
+    first: int
+    size: int
+
+
+HARD_SETS = {
+    "hard-test": HardSet(100_001, 2_000),
+    "hard-validation": HardSet(500_001, 1_000),
+    "hard-train": HardSet(1_000_001, 10_000),
+}
+SET_NAMES = (*DEALS, *HARD_SETS)
+BENCHMARK_GAMES = ("EightOff", "HalfCell")  # those with shipped tables and weights
+HARD_DEALS_FILE = Path(__file__).with_name("shipped") / "hard_deals.json"
+HARD_DEALS_VERSION = 1
 
 Deals: TypeAlias = str | Iterable[int]
 DealSet: TypeAlias = range | tuple[int, ...]
@@ -29,14 +52,40 @@ def head_start_rank(value: Any) -> int:
     return checks.whole_number("head_start", value, 0, 12)
 
 
-def deal_set(deals: Deals) -> DealSet:
-    """The checked deal numbers of a named set, a range or a sequence."""
+def deal_numbers(name: str, game: str | Variant) -> Sequence[int]:
+    """The deal numbers of a named set, in ascending order.
+
+    A deal is *hard* if it can be won, but not with one cell fewer.
+
+    Args:
+        name: "test", "validation" or "train", which are the same under all rules, or "hard-test",
+            "hard-validation" or "hard-train", which ship for Eight Off and HalfCell.
+        game: An id such as "EightOff-v0", or a `Variant`.
+
+    Raises:
+        ValueError: The name or the game is unknown, or no hard set ships for these rules.
+
+    Example:
+        >>> len(deal_numbers("hard-validation", "EightOff-v0"))
+        1000
+    """
+    return deal_set(checks.one_of("a named set of deals", name, SET_NAMES), Variant.of(game))
+
+
+def deal_set(deals: Deals, variant: Variant) -> DealSet:
+    """The checked deal numbers of a named set under these rules, a range or a sequence."""
     if isinstance(deals, str):
-        return DEALS[checks.one_of("a named set of deals", deals, DEALS)]
+        name = checks.one_of("a named set of deals", deals, SET_NAMES)
+        return DEALS[name] if name in DEALS else _hard_set(name, variant)
+    return listed_deals(deals)
+
+
+def listed_deals(deals: Iterable[int]) -> DealSet:
+    """The checked deal numbers of a range or a sequence."""
     is_scalar = getattr(deals, "ndim", 1) == 0 or not isinstance(deals, Iterable)
     if is_scalar or isinstance(deals, bytes | Mapping):
         raise ValueError(
-            f"deals must be one of {', '.join(map(repr, DEALS))}, a range or a sequence of "
+            f"deals must be one of {', '.join(map(repr, SET_NAMES))}, a range or a sequence of "
             f"deal numbers, not {reprlib.repr(deals)}"
         )
     numbers = deals if isinstance(deals, range) else tuple(map(deal_number, deals))
@@ -46,3 +95,22 @@ def deal_set(deals: Deals) -> DealSet:
     if isinstance(numbers, range) and first == last:
         return range(first, first + 1)  # Its step could be too large for a kernel.
     return numbers
+
+
+def benchmark_game(variant: Variant) -> str | None:
+    """The one of `BENCHMARK_GAMES` that has these rules."""
+    return next((game for game in BENCHMARK_GAMES if GAMES[game] == variant), None)
+
+
+@cache
+def _hard_set(name: str, variant: Variant) -> tuple[int, ...]:
+    from solitaire_env import files  # Its libraries would slow `import solitaire_env`.
+
+    # Sequence moves change no verdict, so the same deals are hard without them.
+    game = benchmark_game(replace(variant, supermoves=True))
+    if game is None:
+        raise ValueError(
+            f"{name} ships only for the rules of {' and '.join(BENCHMARK_GAMES)}; find the hard "
+            "deals of other rules with solitaire_env.hard_deals(game, range(...))"
+        )
+    return tuple(accumulate(files.read_json(HARD_DEALS_FILE, HARD_DEALS_VERSION)[game][name]))

@@ -19,6 +19,7 @@ from tqdm import tqdm
 
 from solitaire_env import checks, files
 from solitaire_env.game.deals import Deals, DealSet, deal_set
+from solitaire_env.game.variants import Variant
 from solitaire_env.jobs import folders, workers
 from solitaire_env.jobs.folders import Record
 
@@ -36,8 +37,8 @@ class Job(Generic[Item]):
     convert: Callable[[Record], Item]
 
 
-def distinct_deals(deals: Deals) -> DealSet:
-    numbers = deal_set(deals)
+def distinct_deals(deals: Deals, variant: Variant) -> DealSet:
+    numbers = deal_set(deals, variant)
     if not isinstance(numbers, range):
         deal, times = Counter(numbers).most_common(1)[0]
         if times > 1:

@@ -43,7 +43,8 @@ def solve_deals(
         "max_states": work.max_states,
         "shorten": work.shorten,
     }
-    job = Job(description, distinct_deals(deals), _CHUNK_SIZE, work, _count, _totals, dict)
+    numbers = distinct_deals(deals, variant)
+    job = Job(description, numbers, _CHUNK_SIZE, work, _count, _totals, dict)
     return run_job(job, out=out, resume=resume, jobs=jobs, ray=ray, progress=progress)
 
 
@@ -60,6 +61,48 @@ def winnable_deals(
     checks.known_names("keyword", keywords, GAME_KEYWORDS, TypeError)
     _, records = solve_deals(game, deals, max_states, jobs=jobs, progress=progress, **keywords)
     return [record["deal"] for record in records if record["verdict"] == "winnable"]
+
+
+def hard_deals(
+    game: str | Variant,
+    deals: Deals,
+    max_states: int = DEFAULT_MAX_STATES,
+    *,
+    jobs: int | None = 1,
+    progress: bool | None = None,
+    **keywords: Any,
+) -> list[int]:
+    """The deals that can be won, but not with one cell fewer, for `deals=`.
+
+    A deal that either search leaves undecided is passed over.
+
+    Args:
+        game: An id such as "BakersGame-v0", or a `Variant`.
+        deals: A named set, a range or a sequence of deal numbers.
+        max_states: The positions that one search may store.
+        jobs: The number of processes, or None for one on each core.
+        progress: Whether to show a progress bar. None shows it on a terminal.
+        **keywords: House rules, and `head_start`.
+
+    Raises:
+        ValueError: The game has no cell to spare, or an argument is out of range.
+        TypeError: A keyword is unknown.
+
+    Example:
+        >>> hard_deals("FreeCell-v0", range(150, 180))
+        [169, 178]
+    """
+    checks.known_names("keyword", keywords, GAME_KEYWORDS, TypeError)
+    head_start = keywords.pop("head_start", 0)
+    variant = Variant.of(game, **keywords)
+    if variant.cells <= len(variant.dealt_cells):
+        reason = "deals a card to every cell" if variant.cells else "has no cells"
+        raise ValueError(f"a hard deal is lost with one cell fewer, but this game {reason}")
+    options: dict[str, Any] = {"jobs": jobs, "progress": progress, "head_start": head_start}
+    numbers = distinct_deals(deals, variant)
+    _, records = solve_deals(variant, numbers, max_states, cells=variant.cells - 1, **options)
+    lost = [record["deal"] for record in records if record["verdict"] == "lost"]
+    return winnable_deals(variant, lost, max_states, **options) if lost else []
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from solitaire_env.jobs.folders import StoredRecords
 def test_sets_of_deals():
     assert parse_deals("1-1000") == range(1, 1001)
     assert parse_deals("617, 1-2") == (617, 1, 2)
-    assert parse_deals("validation")[0] == 32_001
+    assert parse_deals("hard-validation") == "hard-validation"
 
 
 def test_evaluate_shows_the_helps_and_takes_overrides(solitaire):

@@ -27,10 +27,10 @@ def run(options: argparse.Namespace) -> int:
     agent = load_agent(options.agent)
     name = re.sub(r"[^a-z0-9]+", "-", Path(agent.name).name.lower()).strip("-") or "agent"
     dataset_id = options.id or f"solitaire/{game.removesuffix('-v0').lower()}/{name}-v0"
-    folder, steps = datasets.write_dataset(
+    folder, episodes, steps = datasets.write_dataset(
         dataset_id, options.out, agent, game, deals, options.seed, options.deterministic, keywords
     )
-    print(f"Wrote {len(deals):,} episodes and {steps:,} steps to {folder}.")
+    print(f"Wrote {episodes:,} episodes and {steps:,} steps to {folder}.")
     where = f", with MINARI_DATASETS_PATH={options.out}" if options.out else ""
     print(f"Open it with minari.load_dataset({dataset_id!r}){where}.")
     return 0

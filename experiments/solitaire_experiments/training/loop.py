@@ -23,8 +23,9 @@ from tqdm import tqdm
 
 from solitaire_env import DEALS, SolitaireVectorEnv, evaluate, files
 from solitaire_env.core.board import Array
-from solitaire_env.envs.settings import HELPS
+from solitaire_env.envs.settings import HELPS, Settings
 from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
+from solitaire_env.game.deals import deal_set
 from solitaire_env.jobs.workers import all_cores
 from solitaire_experiments.deal_text import parse_deals
 from solitaire_experiments.training.hard_deals import hardest_deals
@@ -50,7 +51,9 @@ class Run:
         self.settings: Any = settings  # resolved, so that nothing a recipe sets is None
         self.folder = folder
         torch.set_num_threads(settings.threads or min(all_cores(), 4))
-        self.deals = parse_deals(settings.deals)
+        self.deals = deal_set(
+            parse_deals(settings.deals), Settings.of(settings.game, settings.env).variant
+        )
         self.keywords = {
             **settings.env,
             "deals": self.deals,
