@@ -2,11 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypedDict, get_args
 
 from solitaire_env import checks
 
-RULE_KEYWORDS = ("columns", "cells", "build", "empty_column", "supermoves")
+Build = Literal["suit", "alternate"]
+EmptyColumn = Literal["kings", "any"]
+
+
+class RuleKeywords(TypedDict, total=False):
+    """House rules, as keywords. One that is left out, or None, stays as the game has it."""
+
+    columns: int | None
+    cells: int | None
+    build: Build | None
+    empty_column: EmptyColumn | None
+    supermoves: bool | None
+
+
+RULE_KEYWORDS = tuple(RuleKeywords.__annotations__)
 STEP_LIMIT = 1000  # every id's max_episode_steps
 
 
@@ -16,8 +30,8 @@ class Variant:
 
     columns: int
     cells: int
-    build: str
-    empty_column: str
+    build: Build
+    empty_column: EmptyColumn
     dealt_cells: tuple[int, ...] = ()
     supermoves: bool = True
 
@@ -33,8 +47,8 @@ class Variant:
         checked = {
             "columns": checks.whole_number("columns", self.columns, 4, 10),
             "cells": cells,
-            "build": checks.one_of("build", self.build, ("suit", "alternate")),
-            "empty_column": checks.one_of("empty_column", self.empty_column, ("kings", "any")),
+            "build": checks.one_of("build", self.build, get_args(Build)),
+            "empty_column": checks.one_of("empty_column", self.empty_column, get_args(EmptyColumn)),
             "dealt_cells": dealt,
             "supermoves": checks.flag("supermoves", self.supermoves),
         }
