@@ -16,6 +16,7 @@ Board: TypeAlias = Any  # one record of dtype BOARD
 Array: TypeAlias = NDArray[Any]
 
 FIRST_CARD, CARD_END = 4, 56
+SUITS = 4
 KING = 13
 NOWHERE = 19  # the pile of a card that is home or does not exist
 FAR = 100  # that pile's height, so that no such card seems within reach
@@ -63,6 +64,12 @@ BOARD = np.dtype(
 def first_slot(board: Board, pile: int) -> int:
     """Where a pile starts in `slots`. The foundations follow the last cell."""
     return int(pile + min(pile, board.columns) * (board.tallest - 1))
+
+
+@helper
+def card_at(board: Board, pile: int, level: int) -> int:
+    """The card of a column or cell that has `level` cards beneath it."""
+    return int(board.slots[first_slot(board, pile) + level & 255] & 63)
 
 
 @helper

@@ -10,12 +10,14 @@ from solitaire_env.core import stateless, validity
 from solitaire_env.core.board import Array
 from solitaire_env.core.rules import MAX_MOVES
 from solitaire_env.game import encoding
-from solitaire_env.game.layouts import OBSERVATIONS
+from solitaire_env.game.layouts import OBSERVATIONS, Observation
 from solitaire_env.game.position import Position, require_position, stack_codes
 from solitaire_env.game.variants import Variant
 
 
-def observe(positions: Iterable[Position], observation: str = "features") -> tuple[Array, Array]:
+def observe(
+    positions: Iterable[Position], observation: Observation = "features"
+) -> tuple[Array, Array]:
     """The observations and bool masks of positions under the same rules, in one kernel call."""
     checks.one_of("observation", observation, OBSERVATIONS)
     batch = list(positions) if isinstance(positions, Iterable) else []

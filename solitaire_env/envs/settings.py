@@ -1,39 +1,68 @@
 """An environment's keywords, checked."""
 
 import reprlib
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from gymnasium import spaces
 
 from solitaire_env import checks
+from solitaire_env.core.board import CARD_END
 from solitaire_env.game import encoding
-from solitaire_env.game.deals import DEALS, DealSet, deal_set, head_start_rank
-from solitaire_env.game.layouts import OBSERVATIONS
-from solitaire_env.game.variants import RULE_KEYWORDS, Variant, rules_of
+from solitaire_env.game.deals import DEALS, Deals, DealSet, deal_set, head_start_rank
+from solitaire_env.game.layouts import OBSERVATIONS, Observation
+from solitaire_env.game.variants import RULE_KEYWORDS, RuleKeywords, Variant, rules_of
+
+Reward = Literal["cards", "win"]
+OnIllegal = Literal["ignore", "terminate", "raise"]
+RenderMode = Literal["ansi", "rgb_array", "human"]
 
 HELPS = ("auto_play", "prune_symmetric", "no_repeat")
-RENDER_MODES = ("ansi", "rgb_array", "human")
+RENDER_MODES = get_args(RenderMode)
+
+
+class PlayKeywords(RuleKeywords, total=False):
+    """The keywords that decide how a given deal plays. `SolitaireEnv` describes each."""
+
+    auto_play: bool
+    prune_symmetric: bool
+    no_repeat: bool
+    head_start: int
+    observation: Observation
+    mask_keys: tuple[str, str] | list[str] | None
+    reward: Reward
+    on_illegal: OnIllegal
+    illegal_reward: float
+    render_mode: RenderMode | None
+
+
+class EnvKeywords(PlayKeywords, total=False):
+    """All of an environment's keywords. `PlayKeywords` suits a function with its own `deals`."""
+
+    deals: Deals
 
 
 @dataclass
 class Settings:
+    """The rules, and a checked value for each of the other keywords."""
+
     variant: Variant
     auto_play: bool = False
     prune_symmetric: bool = False
     no_repeat: bool = False
     deals: DealSet = DEALS["train"]
     head_start: int = 0
-    observation: str = "features"
+    observation: Observation = "features"
     mask_keys: tuple[str, str] | None = None
-    reward: str = "cards"
-    on_illegal: str = "ignore"
+    reward: Reward = "cards"
+    on_illegal: OnIllegal = "ignore"
     illegal_reward: float = 0.0
-    render_mode: str | None = None
+    render_mode: RenderMode | None = None
 
     @staticmethod
-    def of(game: str | Variant, keywords: dict[str, Any]) -> "Settings":
+    def of(game: str | Variant, keywords: Mapping[str, Any]) -> "Settings":
         checks.known_names("keyword", keywords, KEYWORDS, TypeError)
         rules = {name: value for name, value in keywords.items() if name in RULE_KEYWORDS}
         others = {name: value for name, value in keywords.items() if name not in rules}
@@ -45,8 +74,8 @@ class Settings:
         self.deals = deal_set(self.deals, self.variant)
         self.head_start = head_start_rank(self.head_start)
         checks.one_of("observation", self.observation, OBSERVATIONS)
-        checks.one_of("reward", self.reward, ("cards", "win"))
-        checks.one_of("on_illegal", self.on_illegal, ("ignore", "terminate", "raise"))
+        checks.one_of("reward", self.reward, get_args(Reward))
+        checks.one_of("on_illegal", self.on_illegal, get_args(OnIllegal))
         self.illegal_reward = checks.finite_number("illegal_reward", self.illegal_reward)
         if self.render_mode is not None:
             checks.one_of("render_mode", self.render_mode, RENDER_MODES)
@@ -65,7 +94,7 @@ class Settings:
         if self.observation == "features":
             space = spaces.Box(0, 1, (encoding.features_size(self.variant),), np.float32)
         else:
-            space = spaces.Box(0, 55, (encoding.board_size(self.variant),), np.int8)
+            space = spaces.Box(0, CARD_END - 1, (encoding.board_size(self.variant),), np.int8)
         if self.mask_keys is None:
             return space
         mask_space = spaces.Box(0, 1, (self.variant.num_actions,), np.int8)

@@ -5,12 +5,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
+from typing_extensions import Unpack
 
 from solitaire_env import checks
 from solitaire_env.core import batch
 from solitaire_env.core.board import Array
 from solitaire_env.envs.batch import Games, reset_options
-from solitaire_env.envs.settings import RENDER_MODES, Settings
+from solitaire_env.envs.settings import RENDER_MODES, EnvKeywords, Settings
 from solitaire_env.game.deals import Deals
 from solitaire_env.game.position import Position
 from solitaire_env.game.variants import Variant
@@ -24,7 +25,7 @@ class SolitaireEnv(gym.Env[Any, Any]):
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
-    def __init__(self, game: str | Variant, **keywords: Any) -> None:
+    def __init__(self, game: str | Variant, **keywords: Unpack[EnvKeywords]) -> None:
         self._settings = settings = Settings.of(game, keywords)
         self._games = Games(settings, 1)
         self._renderer = Renderer(settings.render_mode)

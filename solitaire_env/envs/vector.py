@@ -1,23 +1,26 @@
 """The native vector environment: one kernel call steps all games."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from typing_extensions import Unpack
 
 from solitaire_env import checks
 from solitaire_env.core import batch
 from solitaire_env.core.board import Array
 from solitaire_env.envs.batch import Games, OwnsArrays, Step, reset_options, step_limit
-from solitaire_env.envs.settings import KEYWORDS, RENDER_MODES, Settings
+from solitaire_env.envs.settings import KEYWORDS, RENDER_MODES, EnvKeywords, Settings
 from solitaire_env.game.deals import Deals
 from solitaire_env.game.position import Position
 from solitaire_env.game.variants import STEP_LIMIT, Variant
 from solitaire_env.rendering import RENDER_FPS, Renderer
+
+AutoresetName = Literal["NextStep", "SameStep", "Disabled"]
 
 _OWN_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode", "threads")
 
@@ -33,9 +36,9 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         num_envs: int = 1,
         *,
         max_episode_steps: int | None = STEP_LIMIT,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        autoreset_mode: AutoresetMode | AutoresetName = AutoresetMode.NEXT_STEP,
         threads: int = 1,
-        **keywords: Any,
+        **keywords: Unpack[EnvKeywords],
     ) -> None:
         checks.known_names("keyword", keywords, KEYWORDS + _OWN_KEYWORDS, TypeError)
         self._settings = settings = Settings.of(game, keywords)

@@ -6,10 +6,14 @@ from functools import cache
 
 import numpy as np
 
-from solitaire_env.core.board import BOARD, Array
+from solitaire_env.core.board import BOARD, SUITS, Array
 from solitaire_env.core.features import ROW, TOTALS
 from solitaire_env.game.cards import DECK, card_code, card_name, rank_of
 from solitaire_env.game.variants import Variant
+
+# The two parts of a "board" observation's last axis. Kernels may index with them too.
+PILE_SLOTS = slice(0, -SUITS)  # the columns, then the cells
+FOUNDATION_SLOTS = slice(-SUITS, None)  # each suit's top card
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Piles:
 
 
 def board_size(variant: Variant) -> int:
-    return variant.columns * variant.tallest_column + variant.cells + 4
+    return variant.columns * variant.tallest_column + variant.cells + SUITS
 
 
 def features_size(variant: Variant) -> int:
@@ -59,7 +63,8 @@ def decode(variant: Variant, codes: bytes) -> Piles:
     tallest = variant.tallest_column
     end = variant.columns * tallest
     columns = (codes[start : start + tallest].rstrip(b"\0") for start in range(0, end, tallest))
-    return Piles(tuple(map(tuple, columns)), tuple(codes[end:-4]), tuple(map(rank_of, codes[-4:])))
+    cells, tops = codes[PILE_SLOTS][end:], codes[FOUNDATION_SLOTS]
+    return Piles(tuple(map(tuple, columns)), tuple(cells), tuple(map(rank_of, tops)))
 
 
 def encode(variant: Variant, piles: Piles) -> bytes:
@@ -75,6 +80,11 @@ def encode(variant: Variant, piles: Piles) -> bytes:
     for number, column in enumerate(piles.columns, 1):
         if fault := height_fault(variant, column):
             raise ValueError(f"column {number} {fault}")
+    return encode_unchecked(variant, piles)
+
+
+def encode_unchecked(variant: Variant, piles: Piles) -> bytes:
+    """The "board" observation of piles that are known to be a position."""
     columns = b"".join(bytes(c).ljust(variant.tallest_column, b"\0") for c in piles.columns)
     tops = [card_code(rank, suit) if rank else 0 for suit, rank in enumerate(piles.foundations)]
     return columns + bytes(piles.cells) + bytes(tops)

@@ -1,18 +1,24 @@
 """Where each field of an observation lies, and reading the cards back from one."""
 
+from typing import Literal, get_args
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from solitaire_env import checks
-from solitaire_env.core.board import Array
+from solitaire_env.core.board import CARD_END, FIRST_CARD, Array
 from solitaire_env.core.features import PILE_FIELDS, ROW, TOTALS
 from solitaire_env.game import encoding
+from solitaire_env.game.encoding import FOUNDATION_SLOTS, PILE_SLOTS
 from solitaire_env.game.variants import Variant
 
-OBSERVATIONS = ("features", "board")
+Observation = Literal["features", "board"]
+OBSERVATIONS = get_args(Observation)
 
 
-def observation_layout(game: str | Variant, observation: str = "features") -> dict[str, Array]:
+def observation_layout(
+    game: str | Variant, observation: Observation = "features"
+) -> dict[str, Array]:
     """Each field's indices: `obs[..., observation_layout("EightOff")["height"]]`."""
     variant = Variant.of(game)
     columns, tallest = variant.columns, variant.tallest_column
@@ -20,8 +26,8 @@ def observation_layout(game: str | Variant, observation: str = "features") -> di
         places = np.arange(encoding.board_size(variant))
         return {
             "columns": places[: columns * tallest].reshape(columns, tallest),
-            "cells": places[columns * tallest : -4],
-            "foundations": places[-4:],
+            "cells": places[PILE_SLOTS][columns * tallest :],
+            "foundations": places[FOUNDATION_SLOTS],
         }
     places = np.arange(encoding.features_size(variant))
     rows, totals, cards = np.split(places, [ROW * variant.piles, ROW * variant.piles + TOTALS])
@@ -47,11 +53,12 @@ def piles_in(variant: Variant, observation: ArrayLike) -> encoding.Piles:
         )
     if len(values) == features_size:
         return _piles_in_features(variant, values)
-    if not np.isin(values, np.arange(56)).all():
+    if not np.isin(values, np.arange(CARD_END)).all():
         raise ValueError('a "board" observation holds card codes, which are integers from 0 to 55')
     codes = values.astype(np.int8).tobytes()
-    if any(top and (top < 4 or top & 3 != suit) for suit, top in enumerate(codes[-4:])):
-        raise ValueError(f"the foundations {list(codes[-4:])} are not clubs to spades")
+    tops = list(codes[FOUNDATION_SLOTS])
+    if any(top and (top < FIRST_CARD or top & 3 != suit) for suit, top in enumerate(tops)):
+        raise ValueError(f"the foundations {tops} are not clubs to spades")
     return encoding.decode(variant, codes)
 
 
