@@ -1,0 +1,62 @@
+"""The shipped table of how short a win can be."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from types import MappingProxyType
+from typing import TypeAlias
+
+from solitaire_env import files
+from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game
+from solitaire_env.game.variants import Variant
+
+TABLE_FILE = Path(__file__).with_name("shipped") / "fewest_actions.json"
+TABLE_VERSION = 1
+TABLE_DEALS = range(1, 1001)
+
+Bounds: TypeAlias = dict[int, tuple[int, int]]  # by deal: (low, high)
+
+
+def fewest_actions(game: str | Variant) -> Mapping[int, tuple[int, int]]:
+    """The length of the shortest win, for each winnable deal from 1 to 1,000.
+
+    Actions are those of the plain environment, moves home included.
+
+    Args:
+        game: "EightOff-v0" or "HalfCell-v0", or another id or a `Variant` with the same rules.
+
+    Returns:
+        A read-only mapping from deal number to `(low, high)`. No win has fewer than `low` actions,
+        and one of `high` actions is known, so the length is proven where the two are equal.
+
+    Raises:
+        ValueError: The game is unknown, or no table ships for its rules.
+
+    Example:
+        >>> low, high = fewest_actions("HalfCell-v0")[3]
+        >>> low <= 70 <= high
+        True
+        >>> 465 in fewest_actions("EightOff-v0")  # It cannot be won.
+        False
+    """
+    name = benchmark_game(Variant.of(game))
+    if name is None:
+        raise ValueError(
+            f"fewest_actions ships only for the default rules of {' and '.join(BENCHMARK_GAMES)}; "
+            "under other rules, use solitaire_env.solve(position, optimal=True)"
+        )
+    return MappingProxyType(_shipped_table()[name])
+
+
+def read_table(path: Path) -> dict[str, Bounds]:
+    """Each game's bounds, from a file in the format of the shipped one."""
+    content = files.read_json(path, TABLE_VERSION)
+    return {
+        game: {int(deal): (low, high) for deal, (low, high) in content[game].items()}
+        for game in BENCHMARK_GAMES
+    }
+
+
+@cache
+def _shipped_table() -> dict[str, Bounds]:
+    return read_table(TABLE_FILE)
