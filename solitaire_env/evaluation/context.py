@@ -8,7 +8,8 @@ import numpy as np
 from solitaire_env.core.board import Array
 from solitaire_env.game.position import Position
 
-BATCH_SIZE = 256  # the games that `evaluate` plays side by side
+BATCH_SIZE = 256  # the games that `evaluate` plays side by side, by default
+LARGEST_BATCH = 4096
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ def evaluate(
     jobs: int | None = 1,
     ray: str | None = None,
     progress: bool | None = None,
+    batch_size: int = BATCH_SIZE,
     **env_keywords: Any,
 ) -> Report:
     """Play each deal once with a function, an `Agent` or a Stable-Baselines3 model.
@@ -43,7 +44,9 @@ def evaluate(
     docs/evaluation.md describes the arguments.
     """
     agent = policies.as_agent(policy)
-    play = Play.of(agent, game, seed, deterministic, max_episode_steps, env_keywords)
+    play = Play.of(
+        agent, game, seed, deterministic, max_episode_steps, env_keywords, batch_size=batch_size
+    )
     oracle_states = checked_limits(max_states)[0] if checks.flag("oracle", oracle) else None
     description = {
         "kind": "evaluate",
@@ -53,19 +56,33 @@ def evaluate(
         "agent": agent.name,
         "agent_fingerprint": sb3_models.fingerprint(play.policy),
         "seed": play.seed,
-        "deterministic": play.deterministic,
+        **_sampling(play.samples),
+        "batch_size": play.batch_size,
         "oracle_max_states": oracle_states,
     }
     job = Job(
         description,
         distinct_deals(deals, play.settings.variant),
-        BATCH_SIZE,
+        play.batch_size,
         partial(_episodes, play, oracle_states),
         count_episode,
         total_episodes,
         to_episode,
+        partial(_upgraded, agent, play),
     )
     return Report(*run_job(job, out=out, resume=resume, jobs=jobs, ray=ray, progress=progress))
+
+
+def _sampling(samples: bool | None) -> Record:
+    return {"deterministic": None if samples is None else not samples, "sampled": samples}
+
+
+def _upgraded(agent: policies.Agent, play: Play, earlier: Record) -> Record:
+    """Release 0.1.0 recorded `deterministic` as it was asked for, even where it had no effect."""
+    if "sampled" in earlier:
+        return earlier
+    samples = policies.samples(agent, play.policy, bool(earlier.get("deterministic")))
+    return earlier | _sampling(samples) | {"batch_size": BATCH_SIZE}
 
 
 def _episodes(play: Play, max_states: int | None, chunk: tuple[int, DealSet]) -> list[Record]:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from solitaire_env import checks
 from solitaire_env.core.board import Array
 from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation import sb3_models
@@ -31,19 +32,48 @@ class Agent:
     name: str
     policy_for: Callable[[Variant], Any]
     keywords: Mapping[str, Any] = field(default_factory=dict)
+    samples: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Ready:
+    """The `policy_for` of a policy that exists already."""
+
+    policy: Any
+
+    def __call__(self, variant: Variant) -> Any:
+        return self.policy
 
 
 def as_agent(policy: Any, name: str | None = None) -> Agent:
     if isinstance(policy, Agent):
         return policy
     if sb3_models.is_model(policy):
-        return Agent(name or type(policy).__name__, lambda _: policy, sb3_models.keywords(policy))
+        return Agent(name or type(policy).__name__, _Ready(policy), sb3_models.keywords(policy))
     if not callable(policy) or isinstance(policy, type):
         raise ValueError(
             "a policy is a function of (observations, masks), an Agent or a Stable-Baselines3 "
             f"model, not {policy!r:.60}"
         )
-    return Agent(name or getattr(policy, "__name__", type(policy).__name__), lambda _: policy)
+    return Agent(name or getattr(policy, "__name__", type(policy).__name__), _Ready(policy))
+
+
+def validated_by_argmax(agent: Agent) -> bool | None:
+    """How `solitaire train` validated this agent, or None if it is no training run."""
+    policy = agent.policy_for.policy if isinstance(agent.policy_for, _Ready) else None
+    run = getattr(policy, sb3_models.RUN_ATTRIBUTE, None)
+    return bool(run["keywords"]["no_repeat"]) if run else None
+
+
+def samples(agent: Agent, policy: Any, deterministic: bool) -> bool | None:
+    """Whether the agent draws its actions at random, or None if that is not known.
+
+    A function has to be declared. Watching our generators would miss one of its own.
+    """
+    declared = None if agent.samples is None else checks.flag("samples", agent.samples)
+    if not sb3_models.is_model(policy):
+        return declared
+    return declared is not False and not deterministic and sb3_models.can_sample(policy)
 
 
 def settings_for(agent: Agent, game: str | Variant, keywords: dict[str, Any]) -> Settings:

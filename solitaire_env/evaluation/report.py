@@ -75,6 +75,7 @@ class Report:
             "game": format_game(summary),
             "agent": summary["agent"],
             "helps": format_helps(summary["keywords"]),
+            "play": format_play(summary.get("sampled")),
             "deals": f"{totals['deals']:,}",
             "win rate": f"{format_rate(totals)}, {totals['wins']:,} wins",
             "cards home": f"{totals['mean_cards_home']:.1f} on average",
@@ -150,6 +151,10 @@ def format_game(summary: Record) -> str:
 
 def format_helps(keywords: Record) -> str:
     return ", ".join(name for name in HELPS if keywords.get(name)) or "none"
+
+
+def format_play(sampled: bool | None) -> str:
+    return {True: "sampled", False: "deterministic", None: "not known"}[sampled]
 
 
 def _format_counts(counts: dict[str, int]) -> str:

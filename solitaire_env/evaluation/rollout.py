@@ -11,7 +11,7 @@ from solitaire_env.core.board import Array
 from solitaire_env.envs.batch import Games, step_limit
 from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation import policies
-from solitaire_env.evaluation.context import PolicyContext
+from solitaire_env.evaluation.context import BATCH_SIZE, LARGEST_BATCH, PolicyContext
 from solitaire_env.game.deals import DEALS, DealSet
 from solitaire_env.game.variants import Variant
 
@@ -30,8 +30,9 @@ class Play:
     policy: Any
     settings: Settings
     seed: int
-    deterministic: bool
+    samples: bool | None  # None if it is not known
     step_limit: int | None
+    batch_size: int
 
     @staticmethod
     def of(
@@ -41,14 +42,18 @@ class Play:
         deterministic: bool,
         max_episode_steps: int | None,
         keywords: dict[str, Any],
+        *,
+        batch_size: int = BATCH_SIZE,
     ) -> "Play":
         settings = replace(policies.settings_for(agent, game, keywords), deals=DEALS["test"])
+        policy = policies.policy_under(agent, settings)
         return Play(
-            policies.policy_under(agent, settings),
+            policy,
             settings,
             checks.whole_number("seed", seed, 0),
-            checks.flag("deterministic", deterministic),
+            policies.samples(agent, policy, checks.flag("deterministic", deterministic)),
             step_limit(max_episode_steps),
+            checks.whole_number("batch_size", batch_size, 1, LARGEST_BATCH),
         )
 
     def run(self, chunk: tuple[int, DealSet]) -> Played:
@@ -70,9 +75,10 @@ class Play:
 
         observations, masks, *_ = games.show(running)
         starts = np.ones(len(running), np.bool_)
-        with policies.playing(self.policy, self.deterministic, rng) as player:
+        with policies.playing(self.policy, not self.samples, rng) as player:
             while len(running):
-                context = PolicyContext(running.copy(), starts, games.positions(running), rng)
+                positions = games.positions(running)
+                context = PolicyContext(running.copy(), starts, positions, rng, self.batch_size)
                 shown = self.settings.with_mask(observations, masks)
                 chosen = _checked(games, running, player(shown, masks.astype(np.bool_), context))
                 step = games.step(running, chosen)

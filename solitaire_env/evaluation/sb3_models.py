@@ -76,13 +76,17 @@ class _EpsilonGreedy:
     """DQN explores in the model and not in its network, and for a whole batch at once."""
 
     def __init__(self, policy: Any, rate: float) -> None:
-        self.policy, self.observation_space, self._rate = policy, policy.observation_space, rate
+        self.policy, self.observation_space, self.rate = policy, policy.observation_space, rate
 
     def predict(self, observations: Any, deterministic: bool, **_: Any) -> tuple[Array, None]:
         best = self.policy.predict(observations)[0]
-        explores = np.random.random(len(best)) < (0 if deterministic else self._rate)
+        explores = np.random.random(len(best)) < (0 if deterministic else self.rate)
         others = np.random.randint(self.policy.action_space.n, size=len(best))
         return np.where(explores, others, best), None
+
+
+def can_sample(network: Any) -> bool:
+    return not isinstance(network, _EpsilonGreedy) or bool(network.rate > 0)
 
 
 def _network(model: Any) -> Any:

@@ -35,6 +35,7 @@ class Job(Generic[Item]):
     count: Callable[[Counter[str], Record], None]  # adds one record to the running counts
     totals: Callable[[Counter[str]], Record]
     convert: Callable[[Record], Item]
+    upgrade: Callable[[Record], Record] = dict  # an earlier summary, as this release writes it
 
 
 def distinct_deals(deals: Deals, variant: Variant) -> DealSet:
@@ -83,9 +84,9 @@ def run_job(
         return summary | {"complete": True, "totals": job.totals(counts)}, records
 
     folder = Path(out)
-    _earlier_summary(folder, summary, resume)  # Refuse before touching the folder.
+    _earlier_summary(job, folder, summary, resume)  # Refuse before touching the folder.
     with files.sole_writer(folder):
-        summary = _earlier_summary(folder, summary, resume) or summary
+        summary = _earlier_summary(job, folder, summary, resume) or summary
         done = _keep_whole_chunks(job, folder / folders.EPISODES, counts)
         chunks = chunks_from(done)
         first = list(islice(chunks, 1))  # A job that fails at once leaves nothing behind.
@@ -133,14 +134,14 @@ def _describe_deals(deals: DealSet) -> Record:
     return {"first": deals[0], "last": deals[-1], "count": len(deals), "list_sha256": digest}
 
 
-def _earlier_summary(folder: Path, summary: Record, resume: bool) -> Record | None:
+def _earlier_summary(job: Job[Any], folder: Path, summary: Record, resume: bool) -> Record | None:
     if files.is_unused(folder):
         return None
     if not (folder / folders.SUMMARY).is_file():
         raise FileExistsError(f"{folder} exists and is not an empty folder; choose another")
     if not resume:
         raise FileExistsError(f"{folder} holds results; choose another folder, or resume that job")
-    earlier = files.read_json(folder / folders.SUMMARY, folders.FORMAT_VERSION)
+    earlier = job.upgrade(files.read_json(folder / folders.SUMMARY, folders.FORMAT_VERSION))
     ignored = ["format_version", "versions", "complete"]
     if summary.get("agent_fingerprint"):
         ignored.append("agent")  # The same weights may come by another path.

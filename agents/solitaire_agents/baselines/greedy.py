@@ -90,4 +90,6 @@ def greedy_policy(
     return policy
 
 
-greedy = Agent("greedy", greedy_policy, {"observation": "board", **dict.fromkeys(HELPS, True)})
+greedy = Agent(
+    "greedy", greedy_policy, {"observation": "board", **dict.fromkeys(HELPS, True)}, samples=False
+)

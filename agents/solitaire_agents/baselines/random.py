@@ -18,4 +18,4 @@ def _play(observations: Any, masks: Array, context: PolicyContext) -> Array:
     return random_actions(masks, context.rng)
 
 
-random = Agent("random", lambda _: _play)
+random = Agent("random", lambda _: _play, samples=True)

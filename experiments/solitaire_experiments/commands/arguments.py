@@ -1,17 +1,26 @@
 """The arguments that several subcommands share."""
 
 import argparse
+import sys
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from solitaire_env import Position, checks, files
+from solitaire_agents import load_agent
+
+from solitaire_env import Agent, Position, checks, files
 from solitaire_env.envs.settings import KEYWORDS, Settings
+from solitaire_env.evaluation.policies import validated_by_argmax
 from solitaire_env.solver.deal_verdicts import GAME_KEYWORDS
 from solitaire_env.solver.search import DEFAULT_MAX_STATES
+from solitaire_experiments.tables import printable
 
 PLAY_KEYWORDS = (*(k for k in KEYWORDS if k not in ("deals", "render_mode")), "max_episode_steps")
+AGENTS = (
+    "random, greedy, pretrained, pretrained-v1, pretrained-plain, search, solver, a run's folder, "
+    "a weights file, an SB3 .zip, or module:name"
+)
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -63,13 +72,25 @@ def start_position(options: argparse.Namespace) -> Position:
 
 
 def add_agent(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--agent",
-        required=True,
-        help="random, greedy, pretrained, solver, a run's folder, an SB3 .zip, or module:name",
-    )
+    parser.add_argument("--agent", required=True, help=AGENTS)
     parser.add_argument("--seed", type=int, default=0, help="of a stochastic agent (default: 0)")
     parser.add_argument("--deterministic", action="store_true", help="take an SB3 model's argmax")
+
+
+def chosen_agent(options: argparse.Namespace) -> Agent:
+    """Load the agent of `add_agent`, and say so if a run will not play as it was validated."""
+    agent = load_agent(options.agent)
+    validated = validated_by_argmax(agent)
+    if validated is not None and validated != options.deterministic:
+        how, now = (
+            ("by its argmax", "samples") if validated else ("by sampling", "takes the argmax")
+        )
+        print(
+            f"note: {printable(agent.name)} was validated {how}, but {now} here; "
+            f"{'add' if validated else 'drop'} --deterministic to play as it did",
+            file=sys.stderr,
+        )
+    return agent
 
 
 def add_state_limit(parser: argparse.ArgumentParser) -> None:

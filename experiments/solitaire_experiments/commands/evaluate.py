@@ -2,9 +2,8 @@
 
 import argparse
 
-from solitaire_agents import load_agent
-
 from solitaire_env import Variant, evaluate
+from solitaire_env.evaluation.context import BATCH_SIZE
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.deal_text import parse_deals
 
@@ -17,6 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--oracle", action="store_true", help="ask the solver why games were lost")
     arguments.add_state_limit(parser)
+    parser.add_argument(
+        "--batch-size",
+        type=int,
+        default=BATCH_SIZE,
+        metavar="N",
+        help=f"the games played side by side, and saved together (default: {BATCH_SIZE})",
+    )
     arguments.add_job(parser)
 
 
@@ -27,13 +33,14 @@ def run(options: argparse.Namespace) -> int:
         arguments.keywords(options, arguments.PLAY_KEYWORDS),
     )
     report = evaluate(
-        load_agent(options.agent),
+        arguments.chosen_agent(options),
         options.game,
         deals,
         options.seed,
         deterministic=options.deterministic,
         oracle=options.oracle,
         max_states=options.max_states,
+        batch_size=options.batch_size,
         **arguments.job_options(options),
         **keywords,
     )

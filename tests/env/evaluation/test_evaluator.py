@@ -1,11 +1,12 @@
 import json
+import shutil
 import tracemalloc
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 from solitaire_agents import greedy, random
-from support import HELPS, random_actions, wins
+from support import DATA, HELPS, random_actions, wins
 
 from solitaire_env import Position, Report, Variant, evaluate, observe
 from solitaire_env.evaluation.report import wilson_interval
@@ -197,3 +198,50 @@ def test_the_report_shows_what_was_changed():
     assert str(plain).splitlines()[0].split()[1:] == ["EightOff-v0"]
     easy = evaluate(greedy, "EightOff-v0", [1], head_start=9, cells=7, max_episode_steps=20)
     assert "EightOff-v0 cells=7 head_start=9 max_episode_steps=20" in str(easy)
+
+
+def test_small_batches_lose_little_to_an_exception(tmp_path):
+    failing = [Position.deal("HalfCell", 8)]
+
+    def policy(observations, masks, context):
+        assert len(masks) <= context.batch_size == 3
+        assert context.slots.max() < 3
+        if set(context.positions) & set(failing):
+            raise ConnectionError
+        return masks.argmax(axis=1)
+
+    job = {"game": "HalfCell-v0", "deals": range(1, 11), "max_episode_steps": 5}
+    with pytest.raises(ConnectionError):
+        evaluate(policy, **job, batch_size=3, out=tmp_path)
+    assert len((tmp_path / "episodes.jsonl").read_text().splitlines()) == 6
+    failing.clear()
+    with pytest.raises(ValueError, match="batch_size was 3, and is now 256"):
+        evaluate(policy, **job, out=tmp_path, resume=True)
+    report = evaluate(policy, **job, batch_size=3, out=tmp_path, resume=True)
+    assert report.episodes == evaluate(first_allowed, **job).episodes
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.parametrize(
+    ("policy", "sampled", "shown"),
+    [
+        (random, True, "sampled"),
+        (greedy, False, "deterministic"),
+        (first_allowed, None, "not known"),
+    ],
+)
+def test_a_function_is_recorded_as_it_played_and_not_as_was_asked(
+    policy, sampled, shown, deterministic
+):
+    report = evaluate(policy, "HalfCell-v0", [1], max_episode_steps=2, deterministic=deterministic)
+    assert report.summary["sampled"] is sampled
+    assert report.summary["deterministic"] is (None if sampled is None else not sampled)
+    assert f"\nplay             {shown}\n" in str(report)
+
+
+def test_a_folder_from_before_sampling_was_recorded(tmp_path):
+    folder = shutil.copytree(DATA / "v1" / "evaluate", tmp_path / "old")
+    assert "not known" in str(Report.load(folder))
+    report = evaluate(greedy, "EightOff-v0", range(463, 467), oracle=True, out=folder, resume=True)
+    assert report == Report.load(folder)
+    assert (report.summary["sampled"], report.summary["batch_size"]) == (False, 256)
