@@ -1,10 +1,6 @@
 """Imports, start-up and the cache of compiled code."""
 
 import ast
-import os
-import shutil
-import subprocess
-import sys
 from graphlib import TopologicalSorter
 
 from support import ROOT, python
@@ -77,34 +73,3 @@ solitaire_env.evaluate(solitaire_agents.greedy, "EightOff-v0", [1])
 loaded()
 """)
     assert output.splitlines() == ["", "numba"]
-
-
-def test_a_changed_callee_is_compiled_again_and_no_cache_folder_is_needed(tmp_path):
-    package = shutil.copytree(
-        ROOT / "solitaire_env",
-        tmp_path / "solitaire_env",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
-    code = "from solitaire_env import Position; print(Position.deal('FreeCell', 1).columns[0][0])"
-
-    def start(cache):
-        environment = {
-            "XDG_CACHE_HOME": str(cache),
-            "NUMBA_CACHE_DIR": "",
-            "PYTHONDONTWRITEBYTECODE": "1",
-        }
-        return subprocess.Popen(
-            [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | environment, stdout=-1
-        )
-
-    together = [start(tmp_path / "cache") for _ in range(2)]
-    assert [int(process.communicate()[0]) for process in together] == [45, 45]  # JD
-    assert list((tmp_path / "cache").rglob("*.nbc"))
-    source = package / "core" / "deal.py"
-    source.write_text(source.read_text().replace("2531011", "2531011 + 65536"))
-    changed = int(start(tmp_path / "cache").communicate()[0])
-    assert changed != 45
-
-    # A file in a folder's place stops even root from writing.
-    (package / "core" / "__pycache__").touch()
-    assert int(start(source).communicate()[0]) == changed

@@ -1,64 +1,48 @@
-"""The two decorators that compile kernels, and where compiled code is kept."""
+"""The two decorators that compile kernels."""
 
-import hashlib
-import os
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
+
+from solitaire_env.core.compile_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they need no reference counts, and array views cost nothing.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_config: Any = numba.config
 
 
 def helper(function: Function) -> Function:
     """Compile `function` into the kernels that call it."""
-    register_jitable(forceinline=True, **_OPTIONS)(function)
+    register_jitable(forceinline=True, pipeline_class=_HelperCompiler, **_OPTIONS)(function)
     return function
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` for calls from Python, without the GIL, and keep it on disk.
+    """Compile `function` for calls from Python, without the GIL, and keep it on disk."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
-    Call each kernel with one set of argument types: processes that start together can mix up
-    the cache entries of two signatures.
+
+class _HelperLibrary(JITCodeLibrary):
+    """Code that only ever runs inlined in a kernel, and is optimised there.
+
+    Numba would optimise each helper with all that it calls, and make machine code that never runs.
+    That was half of the first compile.
     """
-    folder = _cache_folder()
-    previous, _config.CACHE_DIR = _config.CACHE_DIR, str(folder)
-    try:
-        return cast(Function, numba.njit(nogil=True, cache=bool(folder), **_OPTIONS)(function))
-    finally:
-        _config.CACHE_DIR = previous
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and b"alwaysinline" in b" ".join(function.attributes):
+                function.linkage = "available_externally"
 
 
-@cache
-def _cache_folder() -> Path | None:
-    """A writable folder named after all of `core/`: Numba misses changes in a callee's file."""
-    core = Path(__file__).parent
-    digest = hashlib.sha256(f"{numba.__version__} {_config.BOUNDSCHECK}".encode())
-    for source in sorted(core.glob("*.py")):
-        digest.update(source.read_bytes())
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for root in (_config.CACHE_DIR, user_cache, core / "__pycache__"):
-        if not os.path.isabs(root) and root != _config.CACHE_DIR:
-            continue
-        folder = Path(root, "solitaire-env", digest.hexdigest()[:16])
-        if root and _is_writable(folder):
-            return folder
-    return None
-
-
-def _is_writable(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return False
-    return True
+class _HelperCompiler(Compiler):
+    def __init__(self, typing_context: Any, target_context: Any, _: Any, *others: Any) -> None:
+        library = _HelperLibrary(target_context.codegen(), "helper")
+        super().__init__(typing_context, target_context, library, *others)
