@@ -15,6 +15,11 @@ from solitaire_env.game.cards import DECK, card_name
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
+SOURCES = {
+    ".".join(source.relative_to(package.parent).with_suffix("").parts): source
+    for package in (ROOT / "solitaire_env", *ROOT.glob("*/solitaire_*"))
+    for source in package.rglob("*.py")
+}
 OUTSIDE_NAMES = {  # as fc-solve and pysol_cards call them
     "EightOff": "eight_off",
     "HalfCell": "freecell",

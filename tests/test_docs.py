@@ -10,9 +10,15 @@ from solitaire_experiments.cli import build_parser
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"```(python|sh|toml)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"```(\w*)\n(.*?)```", re.DOTALL)
+COMMAND = re.compile(r"(?:\.venv\\Scripts\\)?(solitaire .*)")
 SMALL = "--steps 64 --num-envs 8 --rollout-steps 4 --batch-size 32 --validations 1"
 SMALL += " --validation-deals 2 --threads 1"
+NAMED_DEALS = r'deals="(hard-)?(test|validation)"'
+
+
+def blocks_of(page):
+    return BLOCK.findall(page.read_text("utf-8"))
 
 
 def run_command(solitaire, line):
@@ -29,24 +35,30 @@ def run_command(solitaire, line):
     assert status == 0, f"{line}\n{errors}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, solitaire, monkeypatch, tmp_path):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\nquit\n"))
-    blocks, names = BLOCK.findall(page.read_text("utf-8")), {}
-    assert blocks
-    for language, code in blocks:
+    names = {}
+    for language, code in blocks_of(page):
         if language == "toml":
             Path("run.toml").write_text(code)
         elif language == "python":
-            code = re.sub(r'deals="(test|validation)"', "deals=range(32_001, 32_004)", code)
+            code = re.sub(NAMED_DEALS, "deals=range(32_001, 32_004)", code)
             exec(re.sub(r"learn\([\d_]+\)", "learn(1)", code), names)
-        else:
+        elif language in ("sh", "powershell"):
             for line in code.splitlines():
-                if line.startswith("solitaire "):
-                    run_command(solitaire, line)
-                elif line.startswith("python "):
+                if command := COMMAND.match(line):
+                    run_command(solitaire, command[1])
+                elif line.startswith("python experiments/"):
                     assert (ROOT / line.split()[1]).is_file()
+        else:
+            example = re.search(r"(?m)^(solitaire \w+ |import \w|from \S+ import ).*", code)
+            assert not example, "mark the block as sh or python, so that it is run"
+
+
+def test_the_readme_has_examples_to_run():
+    assert {"python", "sh"} <= {language for language, _ in blocks_of(ROOT / "README.md")}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
