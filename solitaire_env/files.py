@@ -1,20 +1,23 @@
 """Reading and writing files so that nothing is lost."""
 
-import codecs
 import json
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import charset_normalizer
 from filelock import FileLock, Timeout
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _LOCK = ".lock"
+_READER_WAITS = (0.01, 0.1, 0.5, 1.0)  # seconds
 _PARTIAL = f".*.{'[0-9a-f]' * 8}.partial"  # what a killed `write_atomically` leaves
 
 
@@ -26,9 +29,21 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(partial, path)
+        _replace(partial, path)
+    except OSError as error:  # It would name the hidden file, or none.
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """Windows cannot replace a file while anyone reads it, as `compare` or a virus scan may."""
+    for seconds in _READER_WAITS:
+        with suppress(PermissionError):
+            return os.replace(partial, path)
+        time.sleep(seconds)
+    os.replace(partial, path)
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
@@ -62,22 +77,10 @@ def read_text(path: PathLike, limit: int | None = MAX_TEXT_BYTES) -> str:
         data = file.read(-1 if limit is None else limit + 1)
     if limit is not None and len(data) > limit:
         raise ValueError(f"{path} is larger than 1 MB, too large to be read as text")
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif 5 * data.count(0) > len(data):  # UTF-16 with no mark: the zeros are the high bytes
-        encoding = "utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"
-    elif b"\0" in data:
-        raise ValueError(f"{path} is not a text file")
-    else:
-        encoding = "utf-8-sig"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8-sig":
-            raise ValueError(f"{path} is not a text file") from None
-        return data.decode("cp1252", errors="replace")
+    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if text is None:
+        raise ValueError(f"{path} is not a text file; save it as UTF-8")
+    return str(text)
 
 
 def is_unused(folder: Path) -> bool:
@@ -89,18 +92,26 @@ def is_unused(folder: Path) -> bool:
 
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
-    """Keep other processes from writing to `folder`. The lock ends with the process."""
+    """Keep other processes from writing to `folder`. The lock ends with the process.
+
+    Where the file system has no `flock`, the lock is a file that names its process. Only that
+    process's own machine can tell that it has died, so on any other the user has to say so.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / _LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise ValueError(f"another process is writing to {folder}") from None
+        raise ValueError(
+            f"another process is writing to {folder}; if none is, on this machine or any other, "
+            f"delete {folder / _LOCK}"
+        ) from None
     try:
         for leftover in folder.glob(_PARTIAL):
             leftover.unlink()
         yield
     finally:
+        # Removed while still held, so that it is never the next writer's. Windows refuses that.
         with suppress(OSError):
             (folder / _LOCK).unlink()
         lock.release()

@@ -1,23 +1,51 @@
 """Sets of deals, as they are written on a command line."""
 
 import re
+import reprlib
+import sys
 
 from solitaire_env.game.deals import SET_NAMES, DealSet, listed_deals
 
 _MOST_LISTED = 10_000_000
+_PART = re.compile(r"\s*(0|[1-9][0-9_]{0,20})(?:\s*[-\u2013]\s*([0-9][0-9_]{0,20}))?\s*")
+_THOUSANDS = re.compile(r"(?<![0-9_])[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9_])")
 
 
 def parse_deals(text: str) -> str | DealSet:
-    """A set's name, or numbers and inclusive ranges with commas between: "1-100,617"."""
+    """A set's name, or numbers and inclusive ranges with commas between: "1-100,617".
+
+    A comma always separates. Where it could mark thousands, a note on stderr says so.
+    """
     if text in SET_NAMES:
         return text
+    thousands = _THOUSANDS.search(text)
+    try:
+        deals = _listed(text)
+    except ValueError as error:
+        if thousands is None:
+            raise
+        raise ValueError(f"{error}. {_advice(thousands[0])}") from None
+    if thousands:
+        parts = [part.strip().replace("-", " to ") for part in text.split(",")]
+        shown = " and ".join(parts if len(parts) <= 6 else [*parts[:5], "more"])
+        print(
+            f"Understood as {len(deals)} deals: {shown}. {_advice(thousands[0])}.", file=sys.stderr
+        )
+    return deals
+
+
+def _advice(number: str) -> str:
+    return f"A comma separates deals; if {number} is one number, write {number.replace(',', '')}"
+
+
+def _listed(text: str) -> DealSet:
     parts = []
     for part in text.split(","):
-        match = re.fullmatch(r"\s*(0|[1-9][0-9_]{0,20})(?:\s*-\s*([0-9][0-9_]{0,20}))?\s*", part)
+        match = _PART.fullmatch(part)
         if match is None:
             raise ValueError(
                 f"deals must be {', '.join(SET_NAMES)}, or numbers and ranges such as 1-100,617, "
-                f"not {text!r:.60}"
+                f"not {reprlib.repr(text)}"
             )
         first, last = (int(number.replace("_", "")) for number in (match[1], match[2] or match[1]))
         if last < first:

@@ -4,6 +4,7 @@ The kernels decide what is legal. This module only finds the words for what they
 """
 
 import re
+import reprlib
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -20,7 +21,10 @@ from solitaire_env.game.cards import (
 from solitaire_env.game.encoding import Piles
 from solitaire_env.game.variants import Variant
 
-_PAIR = re.compile(r"(10|[1-9a-z])(10|[1-9a-z])")
+PILE = "10|[1-9a-ik]"
+_MOVE = re.compile(r"(10|[1-9a-z]) ?(10|[1-9a-z])(?:v([0-9a-f]{1,2}))?")
+_JOINED = re.compile(rf"\b({PILE}) ?(?:-+>|[-→>]| to ) ?({PILE})(?=\b|v)")
+_WRAPPING = " \t\r\n\xa0.,;\"'`*()[]"
 
 
 class Table(NamedTuple):
@@ -31,25 +35,50 @@ class Table(NamedTuple):
     run_limits: tuple[int, int]  # onto a card, and onto an empty column
 
 
-def read_pair(variant: Variant, text: str) -> tuple[int, int]:
-    """The source and destination of a move such as "3a"."""
-    match = _PAIR.fullmatch(text.strip().lower()) if isinstance(text, str) else None
-    if match is None:
-        raise ValueError(f"{text!r:.40} is not a move; write a source and a destination, as in 3a")
+class Move(NamedTuple):
+    """A move as it is written."""
+
+    source: int
+    destination: int
+    cards: int | None  # if the text gives a count
+
+
+def join_pairs(text: str) -> str:
+    """Lower-case text with "3-a", "3->a" and "3 to a" as "3a"."""
+    return _JOINED.sub(r"\1\2", text)
+
+
+def read_move(variant: Variant, text: str) -> Move:
+    """A move such as "3a" or "25v2"."""
+    match = isinstance(text, str) and _MOVE.fullmatch(join_pairs(text.lower()).strip(_WRAPPING))
+    if not match:
+        raise ValueError(
+            f"{reprlib.repr(text)} is not a move; write a source and a destination, as in 3a"
+        )
     labels = [pile_label(variant, pile) for pile in range(variant.piles + 1)]
     piles = []
-    for label in match.groups():
+    for label in match.group(1, 2):
         ours = CELL_LABELS[7] if label == "k" else label  # fc-solve's name for the eighth cell
         if ours not in labels:
             raise ValueError(f"this game has no pile {label}; its piles are {' '.join(labels)}")
         piles.append(labels.index(ours))
     if piles[0] == variant.piles:
         raise ValueError("no card comes back from a foundation")
-    return piles[0], piles[1]
+    return Move(piles[0], piles[1], int(match[3], 16) if match[3] else None)
 
 
 def write_pair(variant: Variant, action: int) -> str:
     return "".join(pile_label(variant, pile) for pile in variant.pair(action))
+
+
+def twins(variant: Variant, piles: Piles, action: int) -> list[int]:
+    """The same move to each empty cell, or each empty column, if that is where it goes."""
+    source, destination = variant.pair(action)
+    if destination == variant.piles or piles.cards_in(destination):
+        return []
+    is_column = destination < variant.columns
+    alike = range(variant.columns) if is_column else range(variant.columns, variant.piles)
+    return [variant.action(source, pile) for pile in alike if not piles.cards_in(pile)]
 
 
 def describe(table: Table, action: int, carried: dict[int, int]) -> str:
@@ -88,7 +117,7 @@ def refusal(table: Table, action: int) -> str:
 
     run = top_run(variant, cards)
     for count, card in enumerate(reversed(run), 1):
-        if _builds_on(variant, card, beneath[-1]) if beneath else rank_of(card) == 13:
+        if can_build(variant, card, beneath[-1]) if beneath else rank_of(card) == 13:
             if not variant.supermoves:
                 return f"that is a run of {count} cards, and cards move one at a time"
             return too_long(count, table.run_limits[not beneath])
@@ -105,11 +134,11 @@ def too_long(count: int, limit: int) -> str:
 
 def top_run(variant: Variant, cards: tuple[int, ...]) -> tuple[int, ...]:
     start = len(cards) - 1
-    while start > 0 and _builds_on(variant, cards[start], cards[start - 1]):
+    while start > 0 and can_build(variant, cards[start], cards[start - 1]):
         start -= 1
     return cards[start:]
 
 
-def _builds_on(variant: Variant, card: int, parent: int) -> bool:
+def can_build(variant: Variant, card: int, parent: int) -> bool:
     # Outside a kernel, the rule runs as plain Python on anything that has the field it reads.
     return builds_on(SimpleNamespace(in_suit=variant.build == "suit"), card, parent)

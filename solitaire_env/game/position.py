@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import io
+import reprlib
 from dataclasses import replace
 from typing import Any
 
@@ -15,14 +16,27 @@ from solitaire_env.core import stateless
 from solitaire_env.core.board import Array
 from solitaire_env.core.rules import MAX_MOVES
 from solitaire_env.game import board_text, encoding, layouts, move_text
+from solitaire_env.game.cards import rank_of
 from solitaire_env.game.deals import deal_number, head_start_rank
 from solitaire_env.game.variants import Variant
+
+_NEVER_LEGAL = 0  # the first column onto itself
 
 
 class Position:
     """The cards on the table, and the rules. Immutable and hashable.
 
-    Cards are codes, 4 * rank + suit, with ranks 1 to 13 and suits C D H S.
+    Make one with `deal`, `parse` or `from_observation`, or take an environment's `position`.
+    Cards are codes, 4 * rank + suit, with ranks 1 to 13 and suits 0 to 3 for C D H S. Actions
+    are the environments' (see `Variant.action`). `str(position)` is the board in fc-solve's format.
+
+    Example:
+        >>> position = Position.deal("EightOff-v0", 1)
+        >>> action = position.parse_move("3b")
+        >>> position.describe(action)
+        '8D from column 3 to cell b'
+        >>> len(position.play(action).columns[2])
+        5
     """
 
     __slots__ = ("_codes", "_variant")
@@ -34,7 +48,20 @@ class Position:
 
     @staticmethod
     def deal(game: str | Variant, number: int, *, head_start: int = 0) -> Position:
-        """Deal `number` of a game's name, its id, or a `Variant`."""
+        """A numbered deal, with the same cards as in Microsoft FreeCell, fc-solve and PySolFC.
+
+        Args:
+            game: A name such as "EightOff", an id such as "EightOff-v0", or a `Variant`.
+            number: From 1 to 2**33 - 1.
+            head_start: The rank, 0 to 12, up to which every suit starts at home.
+
+        Raises:
+            ValueError: The game is unknown, or a number is out of range.
+
+        Example:
+            >>> Position.deal("HalfCell", 617, head_start=2).foundations
+            (2, 2, 2, 2)
+        """
         variant = Variant.of(game)
         codes = np.empty(encoding.board_size(variant), np.int8)
         stateless.deal_codes(
@@ -49,18 +76,50 @@ class Position:
 
     @staticmethod
     def parse(game: str | Variant, text: str) -> Position:
-        """Read a board as `str(position)`, fc-solve or a deal page writes it."""
+        r"""Read a board as `str(position)`, the "ansi" view, fc-solve or a deal page writes it.
+
+        Args:
+            game: A name, an id or a `Variant`. The text does not say the rules.
+            text: A column to a line, each from its buried card to its top card, or the rows as
+                they lie on the table. Lines that begin "Freecells:" and "Foundations:" hold the
+                other cards.
+
+        Raises:
+            ValueError: The text is not one deck laid out for this game, or could be either of
+                two boards. The message names the line and the cause.
+
+        Example:
+            >>> text = "Foundations: C-K D-K H-J S-K\nFreecells: KH\n: QH" + "\n:" * 7
+            >>> Position.parse("HalfCell", text).cards_home
+            50
+        """
         variant = Variant.of(game)
         return _checked_position(variant, board_text.read_board(variant, text))
 
     @staticmethod
     def from_observation(game: str | Variant, observation: ArrayLike) -> Position:
-        """Rebuild the position from one "board" or "features" observation."""
+        """Rebuild the position that an observation shows.
+
+        Args:
+            game: A name, an id or a `Variant`.
+            observation: One "board" or "features" observation, with no batch axis.
+
+        Raises:
+            ValueError: It has the wrong shape for this game, or does not show one deck.
+
+        Example:
+            >>> from solitaire_env import observe
+            >>> position = Position.deal("EightOff", 1)
+            >>> observations, masks = observe([position])
+            >>> Position.from_observation("EightOff", observations[0]) == position
+            True
+        """
         variant = Variant.of(game)
         return _checked_position(variant, layouts.piles_in(variant, observation))
 
     @property
     def variant(self) -> Variant:
+        """The rules."""
         return self._variant
 
     @property
@@ -76,28 +135,55 @@ class Position:
     @property
     def foundations(self) -> tuple[int, ...]:
         """The rank that clubs, diamonds, hearts and spades have reached."""
-        return tuple(top >> 2 for top in self._codes[-4:])
+        return tuple(map(rank_of, self._codes[encoding.FOUNDATION_SLOTS]))
 
     @property
     def cards_home(self) -> int:
+        """How many cards are on the foundations, from 0 to 52."""
         return sum(self.foundations)
 
     @property
     def is_won(self) -> bool:
-        return min(self._codes[-4:]) >> 2 == 13
+        """Whether all 52 cards are home."""
+        return rank_of(min(self._codes[encoding.FOUNDATION_SLOTS])) == 13
 
     def legal_actions(self) -> list[int]:
-        """The legal actions, in ascending order."""
+        """The legal actions, in ascending order. No help of an environment narrows them.
+
+        Example:
+            >>> len(Position.deal("EightOff", 1).legal_actions())
+            33
+        """
         return sorted(cards_carried(self))
 
     def safe_actions(self) -> list[int]:
-        """The moves home that `auto_play` would make from here, in the order to play them."""
+        """The moves home that `auto_play` would make from here, in the order to play them.
+
+        None of them can lose a game that could be won.
+
+        Example:
+            >>> position = Position.deal("HalfCell", 1, head_start=12)
+            >>> len(position.safe_actions())
+            4
+        """
         actions = np.empty(52, np.int16)
         count = stateless.safe_actions(*self._kernel_arguments(), actions)
         return list(actions[:count].tolist())
 
     def play(self, action: int) -> Position:
-        """The position after a legal action."""
+        """The position after an action. This one stays as it is.
+
+        Args:
+            action: One of `legal_actions()`.
+
+        Raises:
+            ValueError: The action is illegal or out of range. The message says why.
+
+        Example:
+            >>> Position.deal("EightOff", 1).play(1)
+            Traceback (most recent call last):
+            ValueError: action 1 is illegal: 6D does not go on 8S: columns build down in suit
+        """
         action = checks.whole_number("action", action, 0, self._variant.num_actions - 1)
         after = np.empty(len(self._codes), np.int8)
         moves = np.empty(MAX_MOVES, np.int16)
@@ -106,23 +192,106 @@ class Position:
         return trusted_position(self._variant, after.tobytes())
 
     def describe(self, action: int) -> str:
-        """An action in words, with the reason if it is illegal."""
+        """An action in words for people, with the reason if it is illegal.
+
+        Piles are labelled as on the screen, where the eighth cell is i. `format_moves` writes
+        for other programs, and calls it k.
+
+        Args:
+            action: Any action of this game.
+
+        Raises:
+            ValueError: The action is out of range.
+
+        Example:
+            >>> Position.deal("EightOff", 1).describe(8)
+            'column 1 to cell a (not possible: cell a already holds 6S)'
+        """
         return move_text.describe(self._table(), action, cards_carried(self))
 
     def parse_move(self, text: str) -> int:
-        """The action for a source and a destination in standard notation, such as "3a"."""
-        action = self._variant.action(*move_text.read_pair(self._variant, text))
-        if action not in cards_carried(self):
+        """The legal action for one move in standard notation.
+
+        Args:
+            text: A source and a destination, such as "3a" or "3 to a". Columns are 1 to 10,
+                cells are a to g and then i or k, and h is home. A count of cards may follow, in
+                hexadecimal: "25v2".
+
+        Raises:
+            ValueError: The text is not a move, the move is illegal, or its action carries another
+                number of cards. The message says which.
+
+        Example:
+            >>> Position.deal("EightOff", 1).parse_move("1b")
+            9
+        """
+        source, destination, cards = move_text.read_move(self._variant, text)
+        action = self._variant.action(source, destination)
+        carried = cards_carried(self).get(action)
+        if carried is None:
             raise ValueError(f"{text.strip()} is illegal: {self._refusal(action)}")
+        if cards not in (None, carried):
+            raise ValueError(
+                f"{text.strip()} is not one action: that move carries {carried} of the cards, not "
+                f"{cards}; parse_moves reads a shorter run as several actions"
+            )
         return action
 
+    def action_for(self, text: str, mask: ArrayLike) -> int:
+        """The action to send to an environment for an answer in text, such as a model's.
+
+        Where `parse_move` would raise, this returns action 0, which is never legal, so the
+        environment counts the answer as an illegal action. A move to an empty cell or column that
+        `prune_symmetric` hides becomes the same move to the one in the mask.
+
+        Args:
+            text: One move, as for `parse_move`.
+            mask: The environment's action mask for this position.
+
+        Returns:
+            An action in the mask, or 0 if the text stands for none.
+
+        Raises:
+            ValueError: `text` is not a string, or `mask` is not one mask of this game.
+
+        Example:
+            >>> import gymnasium as gym
+            >>> env = gym.make("HalfCell-v0", prune_symmetric=True)
+            >>> _, info = env.reset(options={"deal": 1})
+            >>> position, mask = env.unwrapped.position, info["action_mask"]
+            >>> position.describe(position.action_for("1c", mask))
+            '6S from column 1 to cell a'
+            >>> position.action_for("I give up", mask)
+            0
+        """
+        if not isinstance(text, str):
+            raise ValueError(f"expected text, not {type(text).__name__}")
+        allowed, size = np.asarray(mask), self._variant.num_actions
+        if allowed.shape != (size,) or not np.isin(allowed, (0, 1)).all():
+            raise ValueError(
+                f"a mask of this game is {size} zeros and ones, not {reprlib.repr(mask)} "
+                f"with shape {allowed.shape}"
+            )
+        try:
+            action = self.parse_move(text)
+        except ValueError:
+            return _NEVER_LEGAL
+        alike = [action, *move_text.twins(self._variant, self._piles(), action)]
+        return next((each for each in alike if allowed[each]), _NEVER_LEGAL)
+
     def canonical(self) -> Position:
-        """This position with its columns and cells sorted: equal for any order of piles."""
+        """This position with its columns and cells sorted: a key that ignores their order.
+
+        Example:
+            >>> start = Position.deal("HalfCell", 1)
+            >>> one, other = (start.play(start.parse_move(move)) for move in ("1a", "1b"))
+            >>> one == other, one.canonical() == other.canonical()
+            (False, True)
+        """
         piles = self._piles()
         columns, cells = sorted(piles.columns, reverse=True), sorted(piles.cells, reverse=True)
-        tallest = self._variant.tallest_column
-        codes = b"".join(bytes(column).ljust(tallest, b"\0") for column in columns)
-        return trusted_position(self._variant, codes + bytes(cells) + self._codes[-4:])
+        ordered = encoding.Piles(tuple(columns), tuple(cells), piles.foundations)
+        return trusted_position(self._variant, encoding.encode_unchecked(self._variant, ordered))
 
     def _with_supermoves(self) -> Position:
         if self._variant.supermoves:
@@ -190,7 +359,7 @@ def _checked_position(variant: Variant, piles: encoding.Piles) -> Position:
 def require_position(value: object, variant: Variant | None = None) -> Position:
     """Check that `value` is a position, under these rules if they are given."""
     if not isinstance(value, Position):
-        raise ValueError(f"expected a Position, not {type(value).__name__} {value!r:.60}")
+        raise ValueError(f"expected a Position, not {type(value).__name__} {reprlib.repr(value)}")
     if variant is not None and value.variant is not variant and value.variant != variant:
         raise ValueError(f"the position is under other rules: {value.variant}, not {variant}")
     return value

@@ -1,24 +1,58 @@
 """Solutions in standard notation: fc-solve's dialect, and that of the solution catalogues."""
 
-import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import reduce
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from solitaire_env import checks
 from solitaire_env.game import move_text
-from solitaire_env.game.board_text import plain_lines, split_words
 from solitaire_env.game.cards import CELL_LABELS
 from solitaire_env.game.position import Position, cards_carried, require_position
+from solitaire_env.game.solution_words import has_count, written_moves
 from solitaire_env.game.supermoves import expand
 
-DIALECTS = ("fc-solve", "catalogue")
-_MOVE = re.compile(r"((?:10|[1-9a-ik]){2})(?:v([0-9a-f]+))?")
-_MOVE_AT_START = re.compile(r"(?!\d{3})[0-9][1-9a-ik]|[a-ik][0-9]|[a-ik]h$")
-_FC_SOLVE_STATUS = re.compile(r"-=-=|THIS GAME IS|TOTAL NUMBER|THIS SCAN|I COULD NOT|ITERATIONS C")
+Dialect = Literal["fc-solve", "catalogue"]
+DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
+_Path: TypeAlias = "tuple[_Path, list[int]] | None"
 _MOVES_PER_LINE = 10
+_MOST_TRIES = 20_000  # moves played in the search for counts that were left out
+
+
+class Reading(NamedTuple):
+    """Written moves, played up to a win or to the first that cannot be."""
+
+    position: Position
+    actions: list[int]
+    played: int  # how many of the written moves
+    left_over: int = 0  # how many follow the win
+    fault: str = ""
+
+    @property
+    def note(self) -> str:
+        return f"The game is won at move {self.played}, with {self.left_over} more left over."
 
 
 def format_moves(position: Position, actions: Iterable[int]) -> str:
-    """Actions from `position`, in fc-solve's dialect."""
+    """Write actions in standard notation, as `fc-solve -m -snx` does, ten to a line.
+
+    A move is a source and a destination: columns from 1, cells from a, and h for home. The
+    eighth cell is k, as in fc-solve. A run that goes to an empty column gets "v" and its length
+    in hexadecimal. `parse_moves(position, text, "fc-solve")` gives the actions back.
+
+    Args:
+        position: Where the first action is played.
+        actions: Legal actions, in order.
+
+    Raises:
+        ValueError: An action is illegal where it is played.
+
+    Example:
+        >>> from solitaire_env import Position
+        >>> print(format_moves(Position.deal("EightOff", 1), [9, 32]), end="")
+        1b 2k
+    """
     variant, words = require_position(position).variant, []
     for action in actions:
         after = position.play(action)
@@ -31,88 +65,125 @@ def format_moves(position: Position, actions: Iterable[int]) -> str:
     return "".join(" ".join(words[start : start + _MOVES_PER_LINE]) + "\n" for start in starts)
 
 
-def parse_moves(position: Position, text: str, dialect: str | None = None) -> list[int]:
-    """The actions that a written solution stands for, from `position`.
+def parse_moves(position: Position, text: str, dialect: Dialect | None = None) -> list[int]:
+    """Read a written solution as the actions that it stands for.
 
-    With no `dialect`, a text that does not show its own is read in the one that gets further.
+    Titles, labels, move numbers and `#` comments are passed over, and fc-solve's output is read
+    with `-m` or `-sam`. Moves after a win are dropped, with a warning.
+
+    Args:
+        position: Where the first move is played.
+        text: Moves in standard notation, such as "3a 35v2 ah".
+        dialect: In "fc-solve", every move is written out. In "catalogue", safe moves home are
+            left out, and a move to an empty column takes the whole run. With None, a text that
+            does not show its dialect is read in the one in which its moves can be played.
+
+    Returns:
+        Legal actions. A written move becomes several if it carries fewer cards than one would.
+
+    Raises:
+        ValueError: A move cannot be read or played. The message has its number and the reason.
+
+    Example:
+        >>> from solitaire_env import Position
+        >>> parse_moves(Position.deal("EightOff", 1), "Solution: 1b 2k")
+        [9, 32]
     """
+    reading = read_solution(position, text, dialect)
+    if reading.left_over:
+        warnings.warn(reading.note, stacklevel=2)
+    return reading.actions
+
+
+def read_solution(position: Position, text: str, dialect: Dialect | None) -> Reading:
     require_position(position)
     if dialect is not None:
         checks.one_of("dialect", dialect, DIALECTS)
-    words, is_fc_solve = _words(text)
+    words, is_fc_solve = written_moves(text)
     dialects = [dialect] if dialect else DIALECTS[:1] if is_fc_solve else DIALECTS
-    readings = [_Reading(position, words, each) for each in dialects]
-    best = max(readings, key=lambda reading: (reading.moves_played, reading.position.is_won))
-    if best.fault:
-        raise ValueError(best.fault)
-    return best.actions
-
-
-def _words(text: str) -> tuple[list[str], bool]:
-    """The moves as written, and whether they are surely fc-solve's."""
-    words: list[str] = []
-    titles: list[str] = []
-    is_fc_solve = False
-    for _, line in plain_lines(text):
-        if _FC_SOLVE_STATUS.match(line.lstrip("\"'")):
-            is_fc_solve = True
-            continue
-        found = split_words(line.lower())
-        is_title = not words and _is_title(found)
-        if any(map(str.isalnum, line)):
-            (titles if is_title else words).extend(found)
-    if titles and not words:
-        if is_fc_solve:
-            raise ValueError("fc-solve's moves must be in standard notation; run it with -m -snx")
-        words = titles  # A title with nothing under it is not an empty solution.
-    return words, is_fc_solve or any(map(_is_counted_move, words))
-
-
-def _is_title(words: list[str]) -> bool:
-    has_long_word = any(len(word) > 3 for word in words)
-    return has_long_word and not (
-        _MOVE_AT_START.match(words[0]) or any(map(_is_counted_move, words))
+    best = max(
+        (_read(position, words, each) for each in dialects),
+        key=lambda reading: (not reading.fault, reading.played, reading.position.is_won),
     )
+    if not best.fault:
+        return best
+    if dialect == "catalogue" or any(map(has_count, words)):
+        raise ValueError(best.fault)
+    if (actions := _win_without_counts(position, words)) is not None:
+        return Reading(reduce(Position.play, actions, position), actions, len(words))
+    raise ValueError(best.fault + "; if fc-solve ran with -sn, use -snx" * is_fc_solve)
 
 
-def _is_counted_move(word: str) -> bool:
-    return "v" in word and bool(_MOVE.fullmatch(word))
+def _read(position: Position, words: list[str], dialect: Dialect) -> Reading:
+    actions: list[int] = []
+    for played, word in enumerate(words):
+        if position.is_won:
+            return Reading(position, actions, played, left_over=len(words) - played)
+        try:
+            move = move_text.read_move(position.variant, word)
+            own = expand(position, move.source, move.destination, _count(position, move, dialect))
+        except ValueError as error:
+            fault = f"move {played + 1} ({word[:20]}) cannot be played: {error}"
+            return Reading(position, actions, played, fault=fault)
+        position = reduce(Position.play, own, position)
+        safe = position.safe_actions() if dialect == "catalogue" else []
+        position = reduce(Position.play, safe, position)
+        actions += own + safe
+    return Reading(position, actions, len(words))
 
 
-class _Reading:
-    """The moves played in one dialect, up to the first that cannot be."""
+def _count(position: Position, move: move_text.Move, dialect: Dialect) -> int:
+    """How many cards a written move carries."""
+    variant = position.variant
+    if move.cards is not None:
+        return move.cards
+    if _is_to_empty_column(position, move):
+        if dialect == "catalogue":
+            return min(_run_length(position, move), position.cells.count(0) + 1)
+        if variant.empty_column == "any":  # A run from a king has only one length.
+            return 1
+    action = variant.action(move.source, move.destination)
+    return cards_carried(position._with_supermoves()).get(action, 1)
 
-    def __init__(self, position: Position, words: list[str], dialect: str) -> None:
-        self.position, self._is_catalogue = position, dialect == "catalogue"
-        self.actions: list[int] = []
-        self.moves_played, self.fault = 0, ""
-        for number, word in enumerate(words, 1):
-            try:
-                self._play(self._actions_for(word))
-            except ValueError as error:
-                self.fault = f"move {number} ({word[:20]}) cannot be played: {error}"
-                return
-            if self._is_catalogue:
-                self._play(self.position.safe_actions())
-            self.moves_played = number
 
-    def _actions_for(self, word: str) -> list[int]:
-        position, variant = self.position, self.position.variant
-        match = _MOVE.fullmatch(word)
-        source, destination = move_text.read_pair(variant, match[1] if match else word)
-        carried = cards_carried(position._with_supermoves())
-        count = carried.get(variant.action(source, destination), 1)
-        if match and match[2]:
-            count = int(match[2], 16)
-        elif destination < variant.columns and not position.columns[destination]:
-            if self._is_catalogue:
-                run = move_text.top_run(variant, position._piles().cards_in(source))
-                count = min(len(run), position.cells.count(0) + 1)
-            elif variant.empty_column == "any":  # A run from a king has only one length.
-                count = 1
-        return expand(position, source, destination, count)
+def _is_to_empty_column(position: Position, move: move_text.Move) -> bool:
+    return move.destination < position.variant.columns and not position.columns[move.destination]
 
-    def _play(self, actions: list[int]) -> None:
-        for action in actions:
-            self.position = self.position.play(action)
-        self.actions += actions
+
+def _run_length(position: Position, move: move_text.Move) -> int:
+    return len(move_text.top_run(position.variant, position._piles().cards_in(move.source)))
+
+
+def _win_without_counts(start: Position, words: list[str]) -> list[int] | None:
+    """`fc-solve -sn` leaves out how many cards go to an empty column. Find counts that win."""
+    try:
+        moves = [move_text.read_move(start.variant, word) for word in words]
+    except ValueError:
+        return None
+    # Each position that the moves so far can reach, with the actions as a linked list.
+    reached: dict[Position, _Path] = {start: None}
+    tries = 0
+    for move in moves:
+        tries += len(reached)
+        if not reached or tries > len(moves) + _MOST_TRIES:
+            return None
+        reached = {
+            reduce(Position.play, actions, position): (path, actions)
+            for position, path in reached.items()
+            for actions in _ways_to_play(position, move)
+        }
+    path = next((path for position, path in reached.items() if position.is_won), None)
+    backwards = []
+    while path is not None:
+        path, actions = path
+        backwards += reversed(actions)
+    return backwards[::-1] or None
+
+
+def _ways_to_play(position: Position, move: move_text.Move) -> Iterator[list[int]]:
+    counts: Iterable[int] = [_count(position, move, "fc-solve")]
+    if _is_to_empty_column(position, move):
+        counts = range(1, _run_length(position, move) + 1)
+    for count in counts:
+        with suppress(ValueError):
+            yield expand(position, move.source, move.destination, count)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypedDict, get_args
 
+from typing_extensions import Unpack
+
 from solitaire_env import checks
 
 Build = Literal["suit", "alternate"]
@@ -26,7 +28,23 @@ STEP_LIMIT = 1000  # every id's max_episode_steps
 
 @dataclass(frozen=True)
 class Variant:
-    """The rules of a game. Piles are numbered columns first, then cells."""
+    """The rules of a game. Immutable and hashable, and accepted wherever a game's id is.
+
+    Args:
+        columns: From 4 to 10.
+        cells: From 0 to 8.
+        build: Columns build down in "suit", or in "alternate" colours.
+        empty_column: An empty column takes only "kings", or "any" card.
+        dealt_cells: The cells, numbered from 0, that get the last cards of the deal. At most 4.
+        supermoves: Whether one action moves a whole run, as far as single moves could.
+
+    Raises:
+        ValueError: A rule is outside these choices.
+
+    Example:
+        >>> Variant(columns=8, cells=4, build="alternate", empty_column="any").num_actions
+        156
+    """
 
     columns: int
     cells: int
@@ -56,8 +74,22 @@ class Variant:
             object.__setattr__(self, name, value)
 
     @staticmethod
-    def of(game: "str | Variant", **rules: Any) -> "Variant":
-        """The rules of a game's name or id, with any house rules."""
+    def of(game: "str | Variant", **rules: Unpack[RuleKeywords]) -> "Variant":
+        """The rules of a game, with any house rules.
+
+        Args:
+            game: A name such as "EightOff", an id such as "EightOff-v0", or a `Variant`.
+            **rules: `columns`, `cells`, `build`, `empty_column` or `supermoves`, as in `Variant`.
+                With too few cells for the game's dealt ones, the first cells get those cards.
+
+        Raises:
+            ValueError: The game is unknown, or a rule is outside its choices.
+            TypeError: A keyword is unknown.
+
+        Example:
+            >>> Variant.of("HalfCell-v0", build="suit") == Variant.of("BakersGame")
+            True
+        """
         if not isinstance(game, Variant):
             name = game.removeprefix("solitaire_env:") if isinstance(game, str) else repr(game)
             if name.removesuffix("-v0") not in GAMES:
@@ -66,9 +98,9 @@ class Variant:
         if not rules:
             return game
         checks.known_names("rule", rules, RULE_KEYWORDS, TypeError)
-        rules = {name: value for name, value in rules.items() if value is not None}
+        given: dict[str, Any] = {name: value for name, value in rules.items() if value is not None}
         dealt = game.dealt_cells
-        cells = checks.whole_number("cells", rules.get("cells", game.cells), 0, 8)
+        cells = checks.whole_number("cells", given.get("cells", game.cells), 0, 8)
         if cells < len(dealt):
             raise ValueError(
                 f"cells must be from {len(dealt)} to 8, not {cells}: "
@@ -76,7 +108,7 @@ class Variant:
             )
         if any(cell >= cells for cell in dealt):
             dealt = tuple(range(len(dealt)))
-        return replace(game, **rules, dealt_cells=dealt)
+        return replace(game, **given, dealt_cells=dealt)
 
     @cached_property
     def piles(self) -> int:
@@ -85,6 +117,7 @@ class Variant:
 
     @cached_property
     def num_actions(self) -> int:
+        """The size of the action space: each pile as a source, to each pile or home."""
         return self.piles * (self.piles + 1)
 
     @cached_property
@@ -93,13 +126,37 @@ class Variant:
         return -(-(52 - len(self.dealt_cells)) // self.columns) + 12
 
     def action(self, source: int, destination: int) -> int:
-        """The action that moves from one pile to another."""
+        """The action for a move, legal or not: source * (piles + 1) + destination.
+
+        Args:
+            source: A pile. Piles are numbered from 0, columns first, then cells.
+            destination: A pile, or `piles` for the card's foundation.
+
+        Raises:
+            ValueError: A pile is out of range.
+
+        Example:
+            >>> rules = Variant.of("EightOff")
+            >>> rules.action(2, rules.piles)  # the third column's top card goes home
+            50
+        """
         source = checks.whole_number("source", source, 0, self.piles - 1)
         destination = checks.whole_number("destination", destination, 0, self.piles)
         return source * (self.piles + 1) + destination
 
     def pair(self, action: int) -> tuple[int, int]:
-        """An action's (source, destination)."""
+        """An action's (source, destination): the inverse of `action`.
+
+        Args:
+            action: From 0 to `num_actions` - 1.
+
+        Raises:
+            ValueError: The action is out of range.
+
+        Example:
+            >>> Variant.of("EightOff").pair(50)
+            (2, 16)
+        """
         action = checks.whole_number("action", action, 0, self.num_actions - 1)
         return divmod(action, self.piles + 1)
 

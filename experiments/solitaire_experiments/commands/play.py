@@ -7,9 +7,11 @@ import sys
 from functools import reduce
 
 from solitaire_env import DEALS, Position, parse_moves, solve
-from solitaire_env.game.move_text import write_pair
+from solitaire_env.game.move_text import join_pairs, write_pair
+from solitaire_env.game.plain_text import split_words
 from solitaire_env.rendering.text import draw_text
 from solitaire_experiments.commands import arguments
+from solitaire_experiments.tables import printable
 
 _HELP = """Type a move, or undo, hint, safe, restart, quit.
 3a: column 3 to cell a. 3h: home. 35: all that fits onto column 5. 35v2: two cards."""
@@ -26,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
         options.deal = secrets.choice(DEALS["test"])
     game = _Game(arguments.start_position(options), options.max_states)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    print(f"{options.game}, {options.board or f'deal {options.deal}'}\n{_HELP}")
+    print(printable(f"{options.game}, {options.board or f'deal {options.deal}'}"), _HELP, sep="\n")
     shown = None
     while True:
         if game.position != shown:
@@ -38,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
             if not shown.legal_actions():
                 print("No move is left. Type undo, restart or quit.")
         try:
-            words = input("> ").lower().split()
+            words = split_words(join_pairs(input("> ").lower()))
         except EOFError:
             print()
             return 0

@@ -4,16 +4,17 @@ import argparse
 from itertools import accumulate
 from pathlib import Path
 
-from solitaire_env import Position, checks, files, parse_moves, solve
+from solitaire_env import Position, checks, files, solve
 from solitaire_env.envs.settings import Settings
 from solitaire_env.game.move_text import write_pair
-from solitaire_env.game.solution_text import DIALECTS
+from solitaire_env.game.solution_text import DIALECTS, read_solution
 from solitaire_env.game.variants import GAMES
 from solitaire_env.jobs import folders
 from solitaire_env.jobs.folders import Record
 from solitaire_env.rendering.text import draw_text
 from solitaire_env.solver.oracle import explain_loss
 from solitaire_experiments.commands import arguments
+from solitaire_experiments.tables import printable
 
 _CAUSES = {
     "move": "Move {losing_move} lost the game.",
@@ -52,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
 
     if options.out:
         files.write_atomically(options.out, gif.animate(positions, actions, losing_move))
-        print(f"Wrote {options.out}.")
+        print(printable(f"Wrote {options.out}."))
     else:
         _print_moves(positions, actions, losing_move, options.boards)
     if is_won:
@@ -69,9 +70,12 @@ def _given(options: argparse.Namespace) -> tuple[Position, Record]:
         return start, {"actions": solve(start, options.max_states, shorten=32).actions}
     text = files.read_text(options.moves)
     try:
-        return start, {"actions": parse_moves(start, text, options.dialect)}
+        reading = read_solution(start, text, options.dialect)
     except ValueError as error:
         raise ValueError(f"{options.moves}: {error}") from None
+    if reading.left_over:
+        print(reading.note)
+    return start, {"actions": reading.actions}
 
 
 def _recorded(options: argparse.Namespace) -> tuple[Position, Record]:

@@ -5,7 +5,7 @@ from functools import reduce
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import GAMES, board, positions, wins
+from support import GAMES, ROOT, board, positions, wins
 
 from solitaire_env import Position, Variant, format_moves, parse_moves, solve
 from solitaire_env.files import read_text
@@ -154,7 +154,7 @@ def test_a_move_that_cannot_be_played_has_its_number_text_and_reason():
 
 
 def test_what_is_not_a_solution_is_not_read_as_an_empty_one(tmp_path):
-    (tmp_path / "moves").write_bytes(b"1b 2d\0 3f 4i\n\n\n")
+    (tmp_path / "moves").write_bytes((ROOT / "docs" / "images" / "speed.png").read_bytes())
     with pytest.raises(ValueError, match="not a text file"):
         read_text(tmp_path / "moves")
     with pytest.raises(ValueError, match="'shopping' is not a move"):
@@ -162,7 +162,7 @@ def test_what_is_not_a_solution_is_not_read_as_an_empty_one(tmp_path):
     assert parse_moves(START, "# lost") == []
 
 
-@pytest.mark.parametrize("text", ["1b (first move)\n2d", "1b2d 3f\n4i", "1b2d\n3f\n4i"])
+@pytest.mark.parametrize("text", ["1b (first move)\n2d", "1b2x 3f\n4i", "1b2\n3f\n4i"])
 def test_a_faulty_first_line_of_moves_is_not_taken_for_a_title(text):
     with pytest.raises(ValueError, match=r"move [12] "):
         parse_moves(START, text)
@@ -171,8 +171,8 @@ def test_a_faulty_first_line_of_moves_is_not_taken_for_a_title(text):
 def test_titles_above_moves_and_fc_solves_long_form():
     for title in ("Game 12", "11982 is lost, but not this one", "Deal 1 by A. Player"):
         assert parse_moves(START, f"{title}\n1b 2d") == parse_moves(START, "1b 2d")
-    with pytest.raises(ValueError, match="-m -snx"):
-        parse_moves(START, "-=-=-\nMove a card from stack 0 to freecell 1\nThis game is solveable.")
+    long_form = "-=-=-\nMove a card from stack 0 to freecell 1\nThis game is solveable."
+    assert parse_moves(START, long_form) == parse_moves(START, "1b")
 
 
 @pytest.mark.parametrize(

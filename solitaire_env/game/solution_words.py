@@ -1,0 +1,130 @@
+"""The moves of a written solution, apart from all that stands around them."""
+
+import re
+from typing import NamedTuple
+
+from solitaire_env.game.move_text import PILE, join_pairs
+from solitaire_env.game.plain_text import checked_text, plain_lines, split_words
+
+_MOVE = re.compile(rf"(?:{PILE}){{2}}(?:v[0-9a-f])?")
+_MOVES = re.compile(rf"(?:{_MOVE.pattern})+")
+_MOVE_AT_START = re.compile(r"(?!\d{3})[0-9][1-9a-ik]|[a-ik][0-9]|[a-ik]h$")
+_NUMBERING = re.compile(r"(?<!\S)(?:(?:move|step) )?(\d{1,6})[.):](?!\d)")
+_LABEL = re.compile(r".*[:=]|\W*(?:solution|moves)\b")
+_DATE = re.compile(r"\b(?:\d\d?[-/.]){2}\d{4}\b|\b\d{4}(?:[-/.]\d\d?){2}\b")
+_LONGEST_DEAL_NUMBER = 10
+
+_FC_SOLVE_START, _FC_SOLVE_RULE = "-=-=", "===================="
+_FC_SOLVE_STATUS = re.compile(r"this game is|total number|this scan|i could not|iterations c")
+_FC_SOLVE_MOVE = re.compile(r"move: *(\S+)")
+_FC_SOLVE_SENTENCE = re.compile(
+    r"move (?:a|(\d\d?)) cards? from (stack \d|freecell [0-7]) "
+    r"to (stack \d|freecell [0-7]|the foundations)"
+)
+_FC_SOLVE_CELLS = "abcdefgk"
+
+
+class Written(NamedTuple):
+    moves: list[str]
+    is_fc_solve: bool  # surely, by its status lines or its counts
+
+
+def written_moves(text: str) -> Written:
+    text = re.sub(r"#(?=\d+:)", "", checked_text(text))  # "Game #100: 72 63" holds no comment.
+    lines = [line.strip().strip("\"',;").lower() for _, line in plain_lines(text)]
+    starts = [index for index, line in enumerate(lines) if line.startswith(_FC_SOLVE_START)]
+    if starts and any(line.startswith("iteration:") for line in lines[: starts[0]]):
+        lines = lines[starts[0] :]  # With -i, the search comes first.
+    said = [line for line in lines if re.search(r"[^\W_]", line)]
+    body = [line for line in said if not _FC_SOLVE_STATUS.match(line)]
+    has_status = bool(starts) or len(body) < len(said)
+    has_boards = has_status and lines.count(_FC_SOLVE_RULE) > 1
+    if moves := [move for line in body if (move := _fc_solve_move(line, has_boards))]:
+        return Written(moves, True)
+    moves = [] if has_boards else _standard_moves(body)
+    if body and not moves:
+        if has_status:
+            raise ValueError("fc-solve's output holds no moves; run it with -m -snx")
+        moves = split_words(" ".join(body))  # A title with nothing under it is no empty solution.
+    return Written(moves, has_status or any(map(has_count, moves)))
+
+
+def has_count(word: str) -> bool:
+    return "v" in word and bool(_MOVE.fullmatch(word))
+
+
+def _fc_solve_move(line: str, has_boards: bool) -> str | None:
+    """The move on a line that `-m` or `-sam` wrote. Its sentences count piles from 0."""
+    if has_boards and (match := _FC_SOLVE_MOVE.fullmatch(line)):
+        return match[1]
+    if not (match := _FC_SOLVE_SENTENCE.fullmatch(line)):
+        return None
+    count = f"v{int(match[1]):x}" if match[1] else ""
+    return _fc_solve_pile(match[2]) + _fc_solve_pile(match[3]) + count
+
+
+def _fc_solve_pile(name: str) -> str:
+    kind, number = name.split()
+    if kind == "stack":
+        return str(int(number) + 1)
+    return _FC_SOLVE_CELLS[int(number)] if kind == "freecell" else "h"
+
+
+def _standard_moves(lines: list[str]) -> list[str]:
+    moves: list[str] = []
+    for line in _without_numbering(lines):
+        words = _words(_without_label(line))
+        if moves or not _is_title(words):
+            moves += [move for word in words for move in _split_run(word)]
+    return moves
+
+
+def _without_numbering(lines: list[str]) -> list[str]:
+    """Drop "1.", "2." and so on. No move is written "1", so they cannot be moves."""
+    numbers = [int(number) for line in lines for number in _NUMBERING.findall(line)]
+    if numbers != list(range(1, len(numbers) + 1)):
+        return lines
+    return [_NUMBERING.sub(" ", line) for line in lines]
+
+
+def _without_label(line: str) -> str:
+    """What follows a label such as "Solution:", if that is moves."""
+    label = _LABEL.match(line)
+    if label is None or _are_moves(_words(label[0])[:-1]):
+        return line
+    words = _words(line[label.end() :])
+    is_figure = len(words) == 1 and words[0].isdigit()  # "Moves: 86"
+    if not _are_moves(words) or (is_figure and not re.search(r"\b(solution|move)\b", label[0])):
+        return line
+    return line[label.end() :]
+
+
+def _words(line: str) -> list[str]:
+    words = split_words(join_pairs(_DATE.sub("date", line)))
+    return [word.removesuffix(".") or word for word in words]
+
+
+def _are_moves(words: list[str]) -> bool:
+    """Whether most of the words are moves, so that any other is a slip to be named."""
+    return 2 * sum(bool(_MOVE.fullmatch(word)) or _is_run(word) for word in words) > len(words)
+
+
+def _is_run(word: str) -> bool:
+    """Whether a word is moves with no spaces between, and neither a number nor English."""
+    is_number = word.isdigit() and len(word) <= _LONGEST_DEAL_NUMBER
+    run = _MOVES.match(word)
+    return bool(run and len(run[0]) > 3 and not is_number and not run[0].isalpha())
+
+
+def _is_title(words: list[str]) -> bool:
+    has_long_word = any(len(word) > 3 for word in words)
+    return has_long_word and not (
+        _MOVE_AT_START.match(words[0]) or _are_moves(words) or any(map(has_count, words))
+    )
+
+
+def _split_run(word: str) -> list[str]:
+    run = _MOVES.match(word)
+    if run is None or not (run[0] == word or (_is_run(word) and "v" not in word[2:3])):
+        return [word]
+    return [*_MOVE.findall(run[0]), *filter(None, [word[run.end() :]])]
