@@ -165,7 +165,7 @@ class Grid:
         else:
             ways = set(_alignments(rows, self.margin, width))
         fitting = [places for places in ways if self._fits(rows, places)]
-        return fitting[0] if len(fitting) == 1 else None
+        return fitting[0] if len(fitting) == 1 and _is_measured(rows[0], fitting[0][0]) else None
 
     def _fits(self, rows: list[Line], places: Places) -> bool:
         """Whether each card has a column of its own, and lies on a card."""
@@ -219,6 +219,12 @@ def _spaced(offsets: list[list[int]], pitch: int, margin: int, width: int) -> It
 
 def _of_cards(row: Line, places: Sequence[int]) -> list[int]:
     return [place for place, card in zip(places, row.entries, strict=True) if card]
+
+
+def _is_measured(top_row: Line, places: Sequence[int]) -> bool:
+    """Only neighbours show how wide a column is. Words further apart may line up by chance."""
+    has_neighbours = any(right - left == 1 for left, right in pairwise(places))
+    return has_neighbours or tuple(places) == (0,) or bool(_DELIMITER.search(top_row.text))
 
 
 def _is_uneven(rows: list[Line], places: Places) -> bool:

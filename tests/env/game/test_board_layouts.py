@@ -117,7 +117,6 @@ def test_a_position_in_play_is_never_read_as_another(name):
         found = read_or_none(position, layout(position))
         assert found in (position, None), layout(position)
         read += found is not None
-    print(name, read / len(positions_in_play()))
     assert read >= share * len(positions_in_play())
 
 
@@ -162,7 +161,12 @@ def test_lists_of_columns_on_one_line():
         ("FreeCell", sample("one-line.txt"), "line 1 holds all the cards"),
         ("FreeCell", sample("rows-in-play.txt").replace("    ", " "), "rows, but do not show"),
         ("FreeCell", sample("blank-column.txt").replace("\n\n", "\n\n\n"), "as a bare ':'"),
-        ("FreeCell", sample("cells-last.txt"), "8 columns, but lines 1 to 11|rows, but do not"),
+        ("FreeCell", sample("cells-last.txt"), "8 columns, but lines 1 to 11"),
+        (
+            "SeahavenTowers",
+            "Founds: C-K D-K H-9 S-Q\nFC: KS\nQH             10H       KH\nJH",
+            "number the columns",
+        ),
         ("FreeCell", '{"deal": 100}', "tableau piles"),
         ("FreeCell", "Shopping list", "no cards"),
         (
