@@ -1,6 +1,7 @@
 """Reading and writing files so that nothing is lost."""
 
 import json
+import math
 import os
 import secrets
 import time
@@ -15,7 +16,7 @@ from filelock import FileLock, Timeout
 PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _LOCK = ".lock"
 _READER_WAITS = (0.01, 0.1, 0.5, 1.0)  # seconds
 _PARTIAL = f".*.{'[0-9a-f]' * 8}.partial"  # what a killed `write_atomically` leaves
@@ -77,7 +78,10 @@ def read_text(path: PathLike, limit: int | None = MAX_TEXT_BYTES) -> str:
         data = file.read(-1 if limit is None else limit + 1)
     if limit is not None and len(data) > limit:
         raise ValueError(f"{path} is larger than 1 MB, too large to be read as text")
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    # No judging by looks, by which valid UTF-8 such as "→" can lose to cp1252 or be refused.
+    text = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS
+    ).best()
     if text is None:
         raise ValueError(f"{path} is not a text file; save it as UTF-8")
     return str(text)

@@ -53,6 +53,9 @@ class _Reader:
         self.has_begun = False  # whether a column or a row has been read
 
     def read_line(self, number: int, line: str) -> None:
+        if not line:
+            self.grid.lines.append(Line(number, line, []))
+            return
         if self._read_header(number, line) or self._is_remark(line):
             if not self.has_begun:
                 self.grid.lines.clear()  # Blank lines above this one are no columns.

@@ -7,7 +7,7 @@ from solitaire_env.files import MAX_TEXT_BYTES
 from solitaire_env.game.cards import SUIT_SYMBOLS, SUITS
 
 WORD = re.compile(r"""[^\s,;|/"'`\[\](){}]+""")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_CODES = re.compile(r"\x1b\[[0-9;]*m|\x00")  # colours, and the zeros of UTF-16 with no mark
 _INVISIBLE = ("Cc", "Cf", "Mn")  # byte-order marks, and the selectors that follow emoji suits
 _PLAIN = str.maketrans(
     {
@@ -32,7 +32,7 @@ def plain_lines(text: str) -> list[tuple[int, str]]:
     Blank lines and indentation stay, since they can stand for empty piles.
     """
     lines = []
-    for number, line in enumerate(_COLOUR_CODE.sub("", checked_text(text)).splitlines(), 1):
+    for number, line in enumerate(_CODES.sub("", checked_text(text)).splitlines(), 1):
         line, comment, _ = unicodedata.normalize("NFKC", line).translate(_PLAIN).partition("#")
         line = "".join(c for c in line if c.isspace() or unicodedata.category(c) not in _INVISIBLE)
         if WORD.search(line) or not comment:

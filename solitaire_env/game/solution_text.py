@@ -173,7 +173,7 @@ def _win_without_counts(start: Position, words: list[str]) -> list[int] | None:
             for actions in _ways_to_play(position, move)
         }
     path = next((path for position, path in reached.items() if position.is_won), None)
-    backwards = []
+    backwards: list[int] = []
     while path is not None:
         path, actions = path
         backwards += reversed(actions)

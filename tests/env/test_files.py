@@ -28,6 +28,13 @@ def test_text_comes_back_as_it_was_saved(tmp_path, text, encoding):
     assert files.read_text(tmp_path / "file") == text
 
 
+@pytest.mark.parametrize("text", ['agent = "runs/→ñ"\n', "# 空当接龙 🂡\n", "é,José→é\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_valid_utf_8_is_never_taken_for_another_encoding(tmp_path, text, encoding):
+    (tmp_path / "file").write_bytes(text.encode(encoding))
+    assert files.read_text(tmp_path / "file") == text
+
+
 @pytest.mark.filterwarnings("ignore:flock not supported")
 def test_a_killed_jobs_lock_where_flock_is_missing(tmp_path, monkeypatch):
     def missing(*_):
