@@ -1,7 +1,7 @@
 """Best-first search over positions, and a beam search for short solutions.
 
 Best-first search drops only what is proven safe: repeats of a position up to the order of piles,
-and alternatives to a safe move home. An empty queue therefore proves a loss.
+and the moves that `steps` shows a verdict not to need. An empty queue therefore proves a loss.
 """
 
 from typing import Any, TypeAlias
@@ -34,15 +34,15 @@ from solitaire_env.core.estimate import (
     moves_left,
     tally_columns,
 )
-from solitaire_env.core.rules import (
-    MAX_MOVES,
-    action_of,
-    head_of,
-    list_moves,
-    play,
-    play_safe_moves,
-    support_at,
-    unpack,
+from solitaire_env.core.rules import MAX_MOVES, action_of, list_moves, play, unpack
+from solitaire_env.core.steps import (
+    ALL_PILES,
+    card_of,
+    forced_move,
+    move_for,
+    needed_sources,
+    settle,
+    step_of,
 )
 
 Search: TypeAlias = Any  # one record of dtype SEARCH
@@ -57,13 +57,16 @@ _DIVE_MARGIN = 300
 _DIVE_WAIT = 700
 _BEAM_COST_WEIGHT = 256 * UNIT  # above any estimate, so that the beam goes level by level
 _CROWDS = 1024
+_SHORT_SEARCH = 300  # Up to so many positions, a short win matters more than a small proof.
 
 SEARCH = np.dtype(
     [
         ("beam_width", np.int64),  # 0 for best-first search
         ("is_plain", np.int64),  # no dives and no crowds, as fitting the network needs
         ("splits_runs", np.int64),  # whether a run will be played card by card
-        ("stored", np.int64),
+        ("max_states", np.int64),
+        ("root", np.int64),  # The rows before it hold positions that earlier searches proved lost.
+        ("stored", np.int64),  # rows in use
         ("queued", np.int64),
         ("tallied", np.int64),  # the node that was expanded last
         ("beam_cost", np.int64),
@@ -71,16 +74,12 @@ SEARCH = np.dtype(
         ("crowds", np.int32, _CROWDS),  # how many positions of each kind have been stored
         ("counts", np.float32, COUNTS),
         ("moves", np.int16, MAX_MOVES),
-        ("safe", np.int16, 52),
         ("above", np.int8, CARD_END),
     ],
     align=True,
 )
 
-# How a position was reached: by laying `card` on `support`, which needs no order of piles.
-NODE = np.dtype(
-    [("parent", np.int32), ("cost", np.int32), ("card", np.int8), ("support", np.int8)], align=True
-)
+NODE = np.dtype([("parent", np.int32), ("cost", np.int32), ("step", np.int16)], align=True)
 
 RECENT = 64  # The newest nodes keep their boards, since most are expanded soon or never.
 _NODE_BITS = 31
@@ -142,12 +141,6 @@ def _pop(search: Search, queue: Array) -> tuple[int, int]:
 
 
 @helper
-def _support(board: Board, move: int) -> int:
-    destination = unpack(move)[1]
-    return HOME if destination == board.piles else support_at(board, destination)
-
-
-@helper
 def _cost(search: Search, board: Board, move: int) -> int:
     """Moves home are free, since every solution has the same number of them."""
     _, destination, carried = unpack(move)
@@ -195,14 +188,21 @@ def explore(
     """
     search, board = searches[0], boards[RECENT]
     may_dive = search.beam_width == 0 and not search.is_plain
-    if search.stored == 0:
-        start = boards[0]
+    is_eager = search.beam_width == 0
+    if search.stored == search.root:
+        if search.stored == len(keys):
+            return FULL
+        start = boards[search.root % RECENT]
+        copy(board, start)
         load(start, codes)
-        play_safe_moves(start, search.safe, 0)
-        seen.add(keys, index, start.words, seen.find(keys, index, start.words), 0)
-        nodes[0].parent, nodes[0].cost = -1, 0
-        search.stored = 1
-        _push(search, queue, 0, 0)
+        settle(start, is_eager)
+        bucket = seen.find(keys, index, start.words)
+        if index[bucket]:
+            return EXHAUSTED
+        seen.add(keys, index, start.words, bucket, search.root)
+        nodes[search.root].parent, nodes[search.root].cost = -1, 0
+        search.stored += 1
+        _push(search, queue, 0, search.root)
         if start.cards_home == 52:
             return FOUND
 
@@ -216,18 +216,22 @@ def explore(
             copy(boards[node % RECENT], board)
         else:
             restore(board, keys[node], search.above)
-        follows_tallied = node > 0 and nodes[node].parent == search.tallied
-        tally_columns(board, tallies, nodes[node].card if follows_tallied else 0)
+        follows_tallied = node > search.root and nodes[node].parent == search.tallied
+        tally_columns(board, tallies, card_of(nodes[node].step) if follows_tallied else 0)
         search.tallied = node
+        is_long = is_eager and search.stored - search.root > _SHORT_SEARCH
+        sources = needed_sources(board) if is_long else ALL_PILES
         for number in range(list_moves(board, search.moves, True)):
             move, child = search.moves[number], boards[search.stored % RECENT]
+            if not sources >> unpack(move)[0] & 1:
+                continue
             copy(board, child)
             play(child, move)
-            play_safe_moves(child, search.safe, 0)
+            settle(child, is_eager)
             bucket = seen.find(keys, index, child.words)
             if index[bucket]:
                 continue
-            if search.stored == len(keys):
+            if search.stored == min(len(keys), search.root + search.max_states):
                 _push(search, queue, own_priority, node)  # It has moves left to try.
                 search.beam_used -= 1
                 return FULL
@@ -235,7 +239,7 @@ def explore(
             added = nodes[search.stored]
             added.parent = node
             added.cost = nodes[node].cost + _cost(search, board, move)
-            added.card, added.support = head_of(board, move), _support(board, move)
+            added.step = step_of(board, move)
             search.stored += 1
             if child.cards_home == 52:
                 return FOUND
@@ -250,31 +254,48 @@ def explore(
 
 
 @kernel
+def clear_for_next(searches: Array, keys: Array, index: Array, was_lost: bool) -> None:
+    """Get ready for another position. All that a failed search stored is lost, and so is kept."""
+    search = searches[0]
+    if was_lost:
+        search.root = search.stored
+    while search.stored > search.root:  # newest first, which leaves the index as it was
+        search.stored -= 1
+        index[seen.find(keys, index, keys[search.stored])] = 0
+    search.queued = 0
+    for kind in range(_CROWDS):
+        search.crowds[kind] = 0
+
+
+@kernel
+def winning_steps(searches: Array, nodes: Array, steps: Array) -> int:
+    """Write the steps from the root to the win, as many as fit. Returns how many were written."""
+    search = searches[0]
+    node, length = search.stored - 1, 0
+    while node > search.root:
+        node, length = nodes[node].parent, length + 1
+    node = search.stored - 1
+    for place in range(length - 1, -1, -1):
+        if place < len(steps):
+            steps[place] = nodes[node].step
+        node = nodes[node].parent
+    return min(length, len(steps))
+
+
+@kernel
 def trace(
-    searches: Array, boards: Array, codes: Array, nodes: Array, actions: Array, counts: Array
+    searches: Array, boards: Array, codes: Array, steps: Array, actions: Array, counts: Array
 ) -> int:
-    """Replay the win from `codes`, writing its actions. `counts` gets the cards in each run.
-
-    This turns the parent links on the winning path round, so call it once.
-    """
-    search, board = searches[0], boards[0]
-    node, following = search.stored - 1, -1
-    while node >= 0:
-        parent = nodes[node].parent
-        nodes[node].parent = following
-        node, following = parent, node
-
+    """Replay a win from `codes`, writing its actions. `counts` gets the cards that each carries."""
+    search, board = searches[0], boards[RECENT]
     load(board, codes)
-    played = play_safe_moves(board, actions, 0)
-    node = nodes[0].parent
-    while node >= 0:
-        step = nodes[node]
-        for number in range(list_moves(board, search.moves, True)):
-            move = search.moves[number]
-            if head_of(board, move) == step.card and _support(board, move) == step.support:
-                actions[played], counts[played] = action_of(board, move), unpack(move)[2]
-                play(board, move)
-                played = play_safe_moves(board, actions, played + 1)
-                break
-        node = step.parent
+    played = followed = 0
+    while board.cards_home < 52:
+        move = forced_move(board, search.beam_width == 0)
+        if not move:
+            move = move_for(board, search.moves, steps[followed])
+            followed += 1
+        actions[played], counts[played] = action_of(board, move), unpack(move)[2]
+        play(board, move)
+        played += 1
     return played

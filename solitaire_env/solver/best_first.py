@@ -27,15 +27,24 @@ def shipped_network(build: str, empty_column: str) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _fresh_state(beam_width: int, is_plain: bool, splits_runs: bool) -> bytes:
-    """Bytes copy faster than NumPy fills a record, which shows when a search takes 0.3 ms."""
+def _fresh_state(max_states: int, beam_width: int, is_plain: bool, splits_runs: bool) -> bytes:
+    """Bytes copy faster than NumPy fills a record, which shows when a search takes 0.1 ms."""
     state = np.zeros(1, search.SEARCH)
-    state["beam_width"], state["is_plain"], state["splits_runs"] = beam_width, is_plain, splits_runs
+    state["max_states"], state["beam_width"] = max_states, beam_width
+    state["is_plain"], state["splits_runs"] = is_plain, splits_runs
     return state.tobytes()
 
 
 class Search:
-    """One search and its memory, which grows as needed up to `max_states`."""
+    """A search and its memory, which grows as needed up to `max_states` positions.
+
+    Args:
+        position: Where to start.
+        network: The estimate that orders the search, such as `shipped_network` gives.
+        max_states: The positions that it may store.
+        beam_width: The positions to expand at each cost, or 0 for a complete best-first search.
+        is_plain: Whether to order by cost and estimate alone, as fitting the network needs.
+    """
 
     def __init__(
         self,
@@ -50,17 +59,20 @@ class Search:
         self.boards = encoding.new_boards(position._with_supermoves().variant, search.RECENT + 1)
         self.tallies = np.frombuffer(bytearray(TALLIES * TALLY.itemsize), TALLY)
         self._codes = stack_codes([position])[0]
-        fresh = _fresh_state(beam_width, is_plain, not position.variant.supermoves)
+        fresh = _fresh_state(max_states, beam_width, is_plain, not position.variant.supermoves)
         self._state = np.frombuffer(bytearray(fresh), search.SEARCH)
-        self._allocate(min(max_states, _FIRST_CAPACITY))
+        self._outcome = search.PAUSED
+        self.keys, self.nodes, self._queue, self._index = _tables(min(max_states, _FIRST_CAPACITY))
 
     @property
     def stored(self) -> int:
+        """The positions in memory, with those that `restart` kept."""
         return int(self._state["stored"][0])
 
     def run(self) -> int:
+        """Search to the end, and return FOUND, EXHAUSTED or FULL from `core.search`."""
         while True:
-            outcome = search.explore(
+            self._outcome = search.explore(
                 self._state,
                 self.boards,
                 self._codes,
@@ -72,40 +84,54 @@ class Search:
                 self._queue,
                 _SLICE,
             )
-            if outcome == search.FULL and len(self.keys) < self._max_states:
-                self._grow()
-            elif outcome != search.PAUSED:
-                return outcome
+            if self._outcome == search.FULL:
+                most = int(self._state["root"][0]) + self._max_states
+                if self.stored == most:
+                    return search.FULL
+                self._grow(min(most, 4 * len(self.keys)))
+            elif self._outcome != search.PAUSED:
+                return self._outcome
+
+    def restart(self, position: Position) -> None:
+        """Turn to another position under the same rules, keeping all that was proven lost."""
+        was_lost, self._outcome = self._outcome == search.EXHAUSTED, search.PAUSED
+        search.clear_for_next(self._state, self.keys, self._index, was_lost)
+        self._position, self._codes = position, stack_codes([position])[0]
+
+    def write_steps(self, steps: Array) -> int:
+        """Write the win that `run` found as steps, as many as fit, and return how many."""
+        return search.winning_steps(self._state, self.nodes, steps)
 
     def actions(self) -> tuple[int, ...]:
         """The win that `run` found, under the position's own rules."""
         room = int(self.nodes["cost"][self.stored - 1]) + 52
-        actions, counts = np.empty(room, np.int16), np.zeros(room, np.int16)
-        length = search.trace(self._state, self.boards, self._codes, self.nodes, actions, counts)
+        steps, actions, counts = np.empty((3, room), np.int16)
+        self.write_steps(steps)
+        length = search.trace(self._state, self.boards, self._codes, steps, actions, counts)
         position = self._position
         if position.variant.supermoves:
             return tuple(actions[:length].tolist())
         singles = []
         for action, count in zip(actions[:length].tolist(), counts.tolist(), strict=False):
-            for single in expand(position, *position.variant.pair(action), count or 1):
+            for single in expand(position, *position.variant.pair(action), count):
                 singles.append(single)
                 position = position.play(single)
         return tuple(singles)
 
-    def _allocate(self, capacity: int) -> None:
-        self.keys = np.empty((capacity, KEY_WORDS), np.int64)
-        self.nodes = np.empty(capacity, search.NODE)
-        self._queue = np.empty(capacity, np.int64)
-        self._index = np.zeros(seen.index_size(capacity), np.int32)
+    def _grow(self, capacity: int) -> None:
+        keys, nodes, queue, index = _tables(capacity)
+        for start in range(0, len(self.keys), _SLICE):
+            part = slice(start, min(start + _SLICE, len(self.keys)))
+            keys[part], nodes[part] = self.keys[part], self.nodes[part]
+            queue[part] = self._queue[part]
+            seen.reindex(keys, index, part.start, part.stop)
+        self.keys, self.nodes, self._queue, self._index = keys, nodes, queue, index
 
-    def _grow(self) -> None:
-        keys, nodes, queue = self.keys, self.nodes, self._queue
-        self._allocate(min(self._max_states, 4 * len(keys)))
-        for start in range(0, len(keys), _SLICE):
-            part = slice(start, min(start + _SLICE, len(keys)))
-            self.keys[part], self.nodes[part], self._queue[part] = (
-                keys[part],
-                nodes[part],
-                queue[part],
-            )
-            seen.reindex(self.keys, self._index, part.start, part.stop)
+
+def _tables(capacity: int) -> tuple[Array, Array, Array, Array]:
+    return (
+        np.empty((capacity, KEY_WORDS), np.int64),
+        np.empty(capacity, search.NODE),
+        np.empty(capacity, np.int64),
+        np.zeros(seen.index_size(capacity), np.int32),
+    )

@@ -1,0 +1,111 @@
+"""Moves as the solver sees them: steps that it chooses, and moves home that it need not choose.
+
+A step lays a card on a support: another card, FLOOR, CELL or HOME. It names no pile, so it means
+the same in any order of piles, and often in a nearby position too.
+"""
+
+from solitaire_env.core.board import HOME, Array, Board
+from solitaire_env.core.compiler import helper
+from solitaire_env.core.rules import (
+    NO_MOVE,
+    head_of,
+    list_moves,
+    pack,
+    play,
+    safe_move,
+    support_at,
+    unpack,
+)
+
+_CARD_BITS = 6
+CARD_MASK = (1 << _CARD_BITS) - 1
+ALL_PILES = -1
+
+
+@helper
+def step_from(card: int, support: int) -> int:
+    return card | support << _CARD_BITS
+
+
+@helper
+def step_of(board: Board, move: int) -> int:
+    destination = unpack(move)[1]
+    support = HOME if destination == board.piles else support_at(board, destination)
+    return step_from(head_of(board, move), support)
+
+
+@helper
+def card_of(step: int) -> int:
+    return step & CARD_MASK
+
+
+@helper
+def support_of(step: int) -> int:
+    return step >> _CARD_BITS
+
+
+@helper
+def move_for(board: Board, moves: Array, step: int) -> int:
+    """The legal move that makes `step`, or NO_MOVE. `moves` is scratch space."""
+    source = board.pile[card_of(step)]
+    for number in range(list_moves(board, moves, True)):
+        if unpack(moves[number])[0] == source and step_of(board, moves[number]) == step:
+            return int(moves[number])
+    return NO_MOVE
+
+
+@helper
+def forced_move(board: Board, is_eager: bool) -> int:
+    """A move home that cannot lose a winnable game, or NO_MOVE. Those of `auto_play` come first.
+
+    `is_eager` adds Blake and Gent's rule for alternating colours, which keeps verdicts but can
+    cost an action. It takes a card of rank r once both foundations of the other colour have
+    reached r - 2, and the other of its own colour r - 3.
+
+    Then the two cards that could be built on it can go home instead, and so can the one card left
+    that could be built on those. Take any win in single moves, and send each of these four home
+    when it first moves. The table then differs only by lacking some of the four, on which no
+    other card is ever laid, so every other move stays legal, whatever an empty column takes and
+    however many cells there are. Sequence moves are shortcuts for single ones, and change nothing.
+    """
+    move = safe_move(board)
+    if move != NO_MOVE or board.in_suit or not is_eager:
+        return move
+    for suit in range(4):
+        rank = board.home[suit] + 1
+        card = 4 * rank + suit
+        source = board.pile[card & CARD_MASK]
+        # Suits C D H S: flipping one suit bit changes the colour, and flipping both keeps it.
+        other_colour = min(board.home[suit ^ 1], board.home[suit ^ 2])
+        is_safe = (other_colour >= rank - 2) & (board.home[suit ^ 3] >= rank - 3)
+        if (board.top[source & 31] == card) & is_safe:
+            return pack(source, board.piles, 1)
+    return NO_MOVE
+
+
+@helper
+def settle(board: Board, is_eager: bool) -> None:
+    """Play forced moves for as long as there is one."""
+    while True:
+        move = forced_move(board, is_eager)
+        if move == NO_MOVE:
+            return
+        play(board, move)
+
+
+@helper
+def needed_sources(board: Board) -> int:
+    """A bit for each pile whose moves a verdict needs. Leaving out the others can cost actions.
+
+    Where columns build in suit and only kings fill them, say that a cell's card could go onto a
+    column. That move can be taken back and blocks no other card, so it is worth putting off only
+    to move the card that it would cover. Any win can therefore be played so that, while there is
+    such a pair, one of the two moves next: all else waits until the runs are whole again.
+    """
+    if board.in_suit and board.kings_only:
+        for cell in range(board.columns, board.piles):
+            card = board.top[cell] & CARD_MASK
+            column = board.pile[card + 4]
+            if (card != 0) & (column < board.columns) & (board.top[column] == card + 4):
+                return int(1 << cell | 1 << column)
+    return ALL_PILES
