@@ -1,0 +1,126 @@
+"""Whether a game can still be won, for many positions and all their actions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solitaire_env.core import labels as kernels
+from solitaire_env.core import search
+from solitaire_env.core.board import Array
+from solitaire_env.core.labels import LOST, PENDING, UNDECIDED, WINNABLE
+from solitaire_env.core.plans import PLAN
+from solitaire_env.game import encoding
+from solitaire_env.game.position import Position, require_position, stack_codes, trusted_position
+from solitaire_env.game.variants import Variant
+from solitaire_env.solver.best_first import Search, shipped_network
+from solitaire_env.solver.search import DEFAULT_MAX_STATES, checked_limits
+
+_LABELS = {search.FOUND: WINNABLE, search.EXHAUSTED: LOST, search.FULL: UNDECIDED}
+_KEPT_STATES = 2**18  # Larger tables are let go: they would slow every small search after them.
+_CHUNK = 1024  # the positions of one kernel call, which Ctrl-C waits for
+
+
+def action_labels(
+    positions: Iterable[Position], max_states: int = DEFAULT_MAX_STATES
+) -> NDArray[np.int8]:
+    """For each position and action, whether the game can still be won after that action.
+
+    The labels are the solver's verdicts under the positions' rules, whatever helps an environment
+    has. Positions share their searches, so pass a game's positions in one call, in order of play.
+
+    Args:
+        positions: One or more positions, all under the same rules.
+        max_states: The positions that one search may store before it gives up.
+
+    Returns:
+        An int8 array of shape (positions, actions): 1 if the game can still be won, -1 if it
+        cannot, and 0 if the action is illegal or the search gave up.
+
+    Raises:
+        ValueError: There is no position, an item is not a `Position`, the rules are mixed, or
+            `max_states` is out of range.
+
+    Example:
+        >>> from solitaire_env import Position, action_labels
+        >>> labels = action_labels([Position.deal("EightOff", 1), Position.deal("EightOff", 465)])
+        >>> labels.shape
+        (2, 272)
+        >>> (labels == 1).any(axis=1)  # Deal 465 cannot be won.
+        array([ True, False])
+    """
+    if isinstance(positions, str | np.ndarray) or not isinstance(positions, Iterable):
+        raise ValueError(
+            f"positions must be a list of Position objects, not one {type(positions).__name__}"
+        )
+    listed = list(positions)
+    if not listed:
+        raise ValueError("positions is empty, so there are no rules to give the number of actions")
+    variant = require_position(listed[0]).variant
+    codes = stack_codes([require_position(position, variant) for position in listed])
+    oracle = Oracle(variant, 1, True, max_states)
+    boards = encoding.new_boards(variant, min(len(codes), _CHUNK))
+    labels = np.empty((len(codes), variant.num_actions), np.int8)
+    for start in range(0, len(codes), _CHUNK):
+        chunk = codes[start : start + _CHUNK]
+        kernels.load_boards(boards, chunk)
+        labels[start : start + _CHUNK] = oracle.label(boards, np.arange(len(chunk)))[:, :-1]
+    return labels
+
+
+class Oracle:
+    """Labels for games in play. Each game's last position and plans make its next labels cheap.
+
+    Args:
+        variant: The rules.
+        games: How many games to remember. With one, it follows the rows of each call in turn.
+        labels_actions: Whether to label the actions too.
+        max_states: The positions that one search may store.
+    """
+
+    def __init__(self, variant: Variant, games: int, labels_actions: bool, max_states: int) -> None:
+        self._arguments = variant, games, labels_actions, max_states
+        self._variant, self._max_states = variant, checked_limits(max_states)[0]
+        self._pending = np.full((1, variant.num_actions * labels_actions + 1), PENDING, np.int8)
+        self._plans = np.zeros((games, (kernels.PLANS if labels_actions else 1) + 1), PLAN)
+        self._codes = np.empty(encoding.board_size(variant), np.int8)
+        self._memory = (
+            encoding.new_boards(variant, games),
+            np.full(games, PENDING, np.int8),
+            self._plans,
+            encoding.new_boards(variant, kernels.TABLE_ROWS),
+            np.empty(1, kernels.SCRATCH),
+            self._codes,
+        )
+        self._search: Search | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Oracle, self._arguments  # What it remembers only saves time, and can be large.
+
+    def label(self, boards: Array, games: Array) -> Array:
+        """A row for each of `boards[games]`: any labels of actions, and last the position's."""
+        labels, row = self._pending.repeat(len(games), 0), 0
+        while True:
+            row, action, plan = kernels.label_boards(boards, games, row, *self._memory, labels)
+            if row == kernels.FINISHED:
+                return labels
+            labels[row, action] = self._searched(min(games[row], len(self._plans) - 1), plan)
+
+    def _searched(self, game: int, plan: int) -> int:
+        """The label of the position that the kernel asked about. A win becomes that plan."""
+        variant = self._variant
+        position = trusted_position(variant, self._codes.tobytes())
+        current, self._search = self._search, None  # so that an interrupted search is not reused
+        if current is None:
+            network = shipped_network(variant.build, variant.empty_column)
+            current = Search(position, network, self._max_states)
+        else:
+            current.restart(position)
+        outcome = current.run()
+        if outcome == search.FOUND:
+            steps = self._plans["steps"][game, plan]
+            self._plans["length"][game, plan] = current.write_steps(steps)
+        if len(current.keys) <= _KEPT_STATES:
+            self._search = current
+        return _LABELS[outcome]

@@ -1,0 +1,232 @@
+import copy
+import pickle
+import tracemalloc
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from support import HELPS, random_actions
+
+from solitaire_env import OracleWrapper, Position, VectorOracleWrapper, action_labels, solve
+from solitaire_env.solver import labels as labelling
+
+LABELS = {"winnable": 1, "lost": -1, "unknown": 0}
+
+
+@pytest.mark.parametrize("keywords", [{}, HELPS, {"supermoves": False}], ids=str)
+@pytest.mark.parametrize("game", ["EightOff-v0", "HalfCell-v0"])
+def test_each_step_has_the_solvers_verdict(game, keywords):
+    env = OracleWrapper(gym.make(game, 30, deals="validation", **keywords))
+    rng, found = np.random.default_rng(0), []
+    _, info = env.reset(seed=0)
+    for step in range(400):
+        assert info["winnable"] == LABELS[solve(env.unwrapped.position).verdict]
+        found.append(info["winnable"])
+        action = random_actions(info["action_mask"], rng) if step % 9 else 0  # 0 is illegal.
+        *_, terminated, truncated, info = env.step(action)
+        if terminated or truncated:
+            _, info = env.reset()
+    assert set(found) == {1, -1}
+    assert type(found[0]) is np.int8
+    assert "action_labels" not in info
+
+
+def test_labels_speak_of_the_game_and_not_of_the_helps():
+    env = OracleWrapper(gym.make("HalfCell-v0", **HELPS), label_actions=True)
+    _, info = env.reset(seed=0)
+    rng, masked_wins = np.random.default_rng(0), 0
+    while info["action_mask"].any():
+        expected = action_labels([env.unwrapped.position])[0]
+        np.testing.assert_array_equal(info["action_labels"], expected)
+        masked_wins += (expected > info["action_mask"]).sum()
+        *_, info = env.step(random_actions(info["action_mask"], rng))
+    assert masked_wins
+
+
+def test_end_when_lost_ends_at_the_move_that_loses():
+    env = OracleWrapper(gym.make("HalfCell-v0"), label_actions=True, end_when_lost=True)
+    _, info = env.reset(options={"deal": 32_001})
+    rng = np.random.default_rng(0)
+    while not (losing := info["action_labels"] == -1).any():
+        *_, terminated, _, info = env.step(random_actions(info["action_labels"], rng))
+        assert not terminated
+    *_, terminated, truncated, info = env.step(losing.argmax())
+    assert (terminated, truncated, info["winnable"]) == (True, False, -1)
+    assert terminated is True
+    with pytest.raises(ResetNeeded):
+        env.step(0)
+    assert env.reset(options={"deal": 11982})[1]["winnable"] == -1
+    assert env.step(0)[2]
+
+
+def test_an_undecided_game_goes_on():
+    env = OracleWrapper(gym.make("HalfCell-v0"), end_when_lost=True, max_states=10)
+    _, info = env.reset(options={"deal": 11982})
+    *_, terminated, _, after = env.step(info["action_mask"].argmax())
+    assert (info["winnable"], after["winnable"], terminated) == (0, 0, False)
+
+
+def test_a_reset_behind_the_wrappers_back_misleads_no_label():
+    env = OracleWrapper(gym.make("EightOff-v0"))
+    assert env.reset(options={"deal": 465})[1]["winnable"] == -1
+    env.unwrapped.reset(options={"deal": 464})
+    assert env.step(0)[-1]["winnable"] == 1
+
+
+def test_the_spec_rebuilds_it_and_the_checkers_pass():
+    from stable_baselines3.common.env_checker import check_env as check_for_sb3
+
+    env = OracleWrapper(gym.make("EightOff-v0"), True, np.True_, max_states=np.int64(5000))
+    again = gym.make(type(env.spec).from_json(env.spec.to_json()))
+    assert isinstance(again, OracleWrapper)
+    assert again.spec == env.spec
+    assert again.spec.additional_wrappers[0].kwargs == {
+        "label_actions": True,
+        "end_when_lost": True,
+        "max_states": 5000,
+    }
+    with pytest.warns(UserWarning, match="unwrapped"):
+        check_env(env, skip_render_check=True)
+    check_for_sb3(env)
+
+
+def test_masked_ppo_trains_under_it():
+    from sb3_contrib import MaskablePPO
+
+    labels = []
+
+    def note(names, _):
+        labels.append((names["infos"][0]["winnable"], names["dones"][0]))
+        return True
+
+    env = OracleWrapper(gym.make("HalfCell-v0"), end_when_lost=True)
+    MaskablePPO("MlpPolicy", env, n_steps=128, n_epochs=1, seed=0).learn(128, note)
+    assert set(labels) == {(1, False), (-1, True)}
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("is_vector", [False, True])
+def test_a_copy_plays_on_alone(duplicate, is_vector):
+    if is_vector:
+        env = VectorOracleWrapper(gym.make_vec("HalfCell-v0", 3), True, True)
+    else:
+        env = OracleWrapper(gym.make("HalfCell-v0"), True)
+    _, info = env.reset(seed=0)
+    twin, rng = duplicate(env), np.random.default_rng(0)
+    for _ in range(30 if is_vector else 4):
+        actions = random_actions(info["action_mask"], rng)
+        expected = twin.step(actions)
+        *_, info = step = env.step(actions)
+        assert data_equivalence(step, expected)
+
+
+def same(found, expected):
+    """Equal, in values and in which games have them, whatever the types of the arrays."""
+    if isinstance(expected, dict):
+        return found.keys() == expected.keys() and all(same(found[k], expected[k]) for k in found)
+    if isinstance(expected, tuple) or getattr(expected, "dtype", None) == np.dtype(object):
+        return all(same(*pair) for pair in zip(found, expected, strict=True))
+    return np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(
+    ("options", "keywords"),
+    [
+        ({"end_when_lost": True}, {"on_illegal": "raise"}),
+        ({"label_actions": True}, {"mask_keys": ("obs", "mask"), **HELPS}),
+    ],
+    ids=["ending", "labelling"],
+)
+def test_the_vector_wrapper_equals_single_ones_side_by_side(mode, options, keywords):
+    keywords = {"max_episode_steps": 9, "head_start": 5, "cells": 1, **keywords}
+    native = gym.make_vec("HalfCell-v0", 6, autoreset_mode=mode, **keywords)
+    envs = VectorOracleWrapper(native, **options)
+    singles = SyncVectorEnv(
+        [lambda: OracleWrapper(gym.make("HalfCell-v0", **keywords), **options)] * 6,
+        autoreset_mode=mode,
+    )
+    rng, endings = np.random.default_rng(0), set()
+    *_, infos = found = envs.reset(seed=0)
+    assert same(found, singles.reset(seed=0))
+    masks = infos["action_mask"]
+    for _ in range(120):
+        actions = random_actions(masks, rng)
+        _, _, terminated, truncated, infos = found = envs.step(actions)
+        assert same(found, singles.step(actions))
+        ended = terminated | truncated
+        labels = infos.get("final_info", infos)["winnable"]
+        endings |= set(zip(terminated[ended], labels[ended], strict=True))
+        if mode is AutoresetMode.DISABLED and ended.any():
+            with pytest.raises(ResetNeeded):
+                envs.step(actions)
+            found = envs.reset(options={"reset_mask": ended})
+            assert same(found, singles.reset(options={"reset_mask": ended}))
+        masks = native.action_masks()
+    assert {(True, -1), (False, 1)} <= endings
+    assert ((False, -1) in endings) != ("end_when_lost" in options)
+    assert envs.metadata["autoreset_mode"] is native.autoreset_mode is mode
+
+
+def test_wrappers_inside_the_vector_wrapper_keep_working():
+    native = gym.make_vec("HalfCell-v0", 2, max_episode_steps=1, autoreset_mode="SameStep")
+    envs = VectorOracleWrapper(gym.wrappers.vector.RecordEpisodeStatistics(native))
+    envs.reset(options={"deal": [1, 11982]})
+    *_, infos = envs.step([0, 0])
+    assert infos["episode"]["l"].tolist() == [1, 1]
+    assert infos["final_info"]["winnable"].tolist() == [1, -1]
+    with pytest.raises(ValueError, match="actions must have shape"):
+        envs.step([0])
+    assert "final_obs" in envs.step([0, 0])[-1]
+
+
+def test_memory_stays_bounded(monkeypatch):
+    monkeypatch.setattr(labelling, "_KEPT_STATES", 4096)
+    env = OracleWrapper(gym.make("FreeCell-v0", cells=1), max_states=3000)
+    env.reset(seed=0)
+    tracemalloc.start()
+    lost = sum(env.reset()[1]["winnable"] == -1 for _ in range(500))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert lost > 300
+    assert peak < 2_000_000
+
+
+def test_ctrl_c_in_a_search_misleads_no_later_label(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    env = OracleWrapper(gym.make("FreeCell-v0"))
+    env.reset(options={"deal": 1})
+    with monkeypatch.context() as patch:
+        patch.setattr(labelling.Search, "_grow", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            env.reset(options={"deal": 11982})
+    assert env.step(0)[-1]["winnable"] == -1
+    assert env.reset(options={"position": Position.deal("FreeCell", 2)})[1]["winnable"] == 1
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "make", "name"),
+    [
+        (OracleWrapper, lambda: gym.make("CartPole-v1"), "CartPoleEnv"),
+        (OracleWrapper, lambda: gym.make_vec("EightOff-v0"), "SolitaireVectorEnv"),
+        (OracleWrapper, lambda: "EightOff-v0", "str"),
+        (VectorOracleWrapper, lambda: gym.make("EightOff-v0"), "SolitaireEnv"),
+        (VectorOracleWrapper, lambda: gym.make_vec("EightOff-v0", 1, "sync"), "SyncVectorEnv"),
+    ],
+)
+def test_another_kind_of_environment_is_refused(wrapper, make, name):
+    with pytest.raises(TypeError, match=f"not {name}: OracleWrapper goes around"):
+        wrapper(make())
+
+
+@pytest.mark.parametrize("bad", [{"label_actions": 1}, {"end_when_lost": "no"}, {"max_states": 0}])
+def test_bad_arguments_are_refused(bad):
+    with pytest.raises(ValueError, match=f"{next(iter(bad))} must be"):
+        OracleWrapper(gym.make("EightOff-v0"), **bad)
+    with pytest.raises(ValueError, match=f"{next(iter(bad))} must be"):
+        VectorOracleWrapper(gym.make_vec("EightOff-v0"), **bad)
