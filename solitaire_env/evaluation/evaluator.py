@@ -1,15 +1,26 @@
 """A policy's play over a set of deals, each exactly once."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
+
+from typing_extensions import Unpack
 
 from solitaire_env import checks, files
 from solitaire_env.core.episode import EMPTY_MASK, ILLEGAL, PLAYING, WON
 from solitaire_env.envs.batch import Games
+from solitaire_env.envs.settings import PlayKeywords
 from solitaire_env.evaluation import policies, sb3_models
-from solitaire_env.evaluation.context import BATCH_SIZE
-from solitaire_env.evaluation.report import Report, count_episode, to_episode, total_episodes
+from solitaire_env.evaluation.context import BATCH_SIZE, Playable
+from solitaire_env.evaluation.report import (
+    Episode,
+    Report,
+    count_episode,
+    to_episode,
+    total_episodes,
+)
 from solitaire_env.evaluation.rollout import Play
+from solitaire_env.evaluation.views import Wrapper
 from solitaire_env.game.deals import Deals, DealSet
 from solitaire_env.game.position import Position
 from solitaire_env.game.variants import STEP_LIMIT, Variant, game_id
@@ -19,10 +30,11 @@ from solitaire_env.solver.oracle import explain_loss
 from solitaire_env.solver.search import DEFAULT_MAX_STATES, checked_limits
 
 _ENDS = {WON: "won", ILLEGAL: "illegal", PLAYING: "step_limit"}
+_FIRST_DEFAULTS = {"batch_size": BATCH_SIZE, "wrappers": []}  # which release 0.1.0 left unsaid
 
 
 def evaluate(
-    policy: Any,
+    policy: Playable | policies.Agent,
     game: str | Variant,
     deals: Deals = "test",
     seed: int = 0,
@@ -37,17 +49,78 @@ def evaluate(
     ray: str | None = None,
     progress: bool | None = None,
     batch_size: int = BATCH_SIZE,
-    **env_keywords: Any,
+    wrappers: Sequence[Wrapper] = (),
+    vec_normalize: Any = None,
+    **env_keywords: Unpack[PlayKeywords],
 ) -> Report:
-    """Play each deal once with a function, an `Agent` or a Stable-Baselines3 model.
+    """Play each deal exactly once, and report the win rate.
 
-    docs/evaluation.md describes the arguments.
+    The same deals, seed and `batch_size` give the same report, on any number of processes.
+
+    Args:
+        policy: A function from a batch of observations and bool masks to actions, which gets a
+            `PolicyContext` too if it has a parameter `context`. Or an `Agent`, or a
+            Stable-Baselines3 model.
+        game: An id such as "EightOff-v0", or a `Variant`.
+        deals: A named set such as "test" or "hard-test", a range or a list, with no deal twice.
+        seed: Seeds `context.rng`, and for the time of play `random`, `np.random` and PyTorch.
+        deterministic: Take a model's argmax, where by default it samples. It has no effect on a
+            function. The summary's "sampled" says how the policy really played.
+        max_episode_steps: The step limit, or -1 for none.
+        oracle: Ask the solver why each lost game was lost.
+        max_states: The positions that one search of the oracle may store.
+        out: A new folder, to which results stream. Without it they stay in memory.
+        resume: Go on with the unfinished job in `out`.
+        jobs: The number of processes, or None for one on each core.
+        ray: The address of a Ray cluster to run on.
+        progress: Whether to show a progress bar. None shows it on a terminal.
+        batch_size: The games played side by side, up to 4,096. An exception loses only its batch.
+        wrappers: The Gymnasium observation wrappers that the policy was trained with, innermost
+            first. Each is a class or a function that takes an environment and wraps it.
+        vec_normalize: A `VecNormalize`, or the file that it saved. A model that still has its
+            environment needs none: its `VecNormalize` and `VecFrameStack` are applied.
+        **env_keywords: Those of `SolitaireEnv`. They override the agent's own.
+
+    Returns:
+        The totals, and each deal's game.
+
+    Raises:
+        ValueError: An argument is out of range, the policy does not fit the game or gives no
+            valid actions, a game never ends, or `out` was begun with other settings.
+        TypeError: A keyword is unknown.
+        FileExistsError: `out` holds something, and is not being resumed.
+
+    Example:
+        >>> def first_move(observations, masks):
+        ...     return masks.argmax(axis=1)
+        >>> report = evaluate(first_move, "EightOff-v0", range(1, 11), no_repeat=True)
+        >>> report.totals["deals"], report.episodes[0].deal
+        (10, 1)
     """
     agent = policies.as_agent(policy)
     play = Play.of(
-        agent, game, seed, deterministic, max_episode_steps, env_keywords, batch_size=batch_size
+        agent,
+        game,
+        seed,
+        deterministic,
+        max_episode_steps,
+        env_keywords,
+        batch_size=batch_size,
+        wrappers=wrappers,
+        vec_normalize=vec_normalize,
     )
     oracle_states = checked_limits(max_states)[0] if checks.flag("oracle", oracle) else None
+    job = evaluation_job(agent, play, game, deals, oracle_states)
+    return Report(*run_job(job, out=out, resume=resume, jobs=jobs, ray=ray, progress=progress))
+
+
+def evaluation_job(
+    agent: policies.Agent,
+    play: Play,
+    game: str | Variant,
+    deals: Deals,
+    oracle_states: int | None = None,
+) -> Job[Episode]:
     description = {
         "kind": "evaluate",
         "id": game_id(game),
@@ -58,9 +131,10 @@ def evaluate(
         "seed": play.seed,
         **_sampling(play.samples),
         "batch_size": play.batch_size,
+        "wrappers": play.view.names,
         "oracle_max_states": oracle_states,
     }
-    job = Job(
+    return Job(
         description,
         distinct_deals(deals, play.settings.variant),
         play.batch_size,
@@ -70,7 +144,6 @@ def evaluate(
         to_episode,
         partial(_upgraded, agent, play),
     )
-    return Report(*run_job(job, out=out, resume=resume, jobs=jobs, ray=ray, progress=progress))
 
 
 def _sampling(samples: bool | None) -> Record:
@@ -79,10 +152,10 @@ def _sampling(samples: bool | None) -> Record:
 
 def _upgraded(agent: policies.Agent, play: Play, earlier: Record) -> Record:
     """Release 0.1.0 recorded `deterministic` as it was asked for, even where it had no effect."""
-    if "sampled" in earlier:
-        return earlier
-    samples = policies.samples(agent, play.policy, bool(earlier.get("deterministic")))
-    return earlier | _sampling(samples) | {"batch_size": BATCH_SIZE}
+    if "sampled" not in earlier:
+        samples = policies.samples(agent, play.policy, bool(earlier.get("deterministic")))
+        earlier = earlier | _sampling(samples)
+    return earlier | {name: earlier.get(name, value) for name, value in _FIRST_DEFAULTS.items()}
 
 
 def _episodes(play: Play, max_states: int | None, chunk: tuple[int, DealSet]) -> list[Record]:

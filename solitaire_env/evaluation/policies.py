@@ -2,6 +2,7 @@
 
 import inspect
 import random
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,24 +14,41 @@ from solitaire_env import checks
 from solitaire_env.core.board import Array
 from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation import sb3_models
-from solitaire_env.evaluation.context import PolicyContext
+from solitaire_env.evaluation.context import Playable, PolicyContext
 from solitaire_env.game.variants import Variant
 
 OBSERVATION_KEYWORDS = ("observation", "mask_keys")
+
+# Held while we use the process's own generators, which threads share.
+_GLOBAL_GENERATORS = threading.RLock()
 
 Player: TypeAlias = Callable[[Any, Array, PolicyContext], Any]
 
 
 @dataclass(frozen=True)
 class Agent:
-    """A policy with the environment keywords that it needs.
+    """A policy with its name, and with the environment keywords that it needs.
 
-    `policy_for` takes the rules and returns a policy or a model, or raises `ValueError` for
-    rules that it cannot play.
+    Attributes:
+        name: What results call it.
+        policy_for: Takes the rules as a `Variant`, and returns a policy or a Stable-Baselines3
+            model. It raises `ValueError` for rules that it cannot play.
+        keywords: Such as the observation and the helps. `evaluate`'s own override them.
+        samples: Whether the policy draws its actions at random, for the record; None if that is
+            not known. A model samples unless this is False or `evaluate` is `deterministic`.
+
+    Example:
+        >>> from solitaire_env import evaluate
+        >>> def policy_for(variant):
+        ...     return lambda observations, masks: masks.argmax(axis=1)
+        >>> first = Agent("first", policy_for, {"no_repeat": True}, samples=False)
+        >>> summary = evaluate(first, "EightOff-v0", [1]).summary
+        >>> summary["agent"], summary["keywords"]["no_repeat"], summary["sampled"]
+        ('first', True, False)
     """
 
     name: str
-    policy_for: Callable[[Variant], Any]
+    policy_for: Callable[[Variant], Playable]
     keywords: Mapping[str, Any] = field(default_factory=dict)
     samples: bool | None = None
 
@@ -58,10 +76,13 @@ def as_agent(policy: Any, name: str | None = None) -> Agent:
     return Agent(name or getattr(policy, "__name__", type(policy).__name__), _Ready(policy))
 
 
+def _ready_policy(agent: Agent) -> Any:
+    return agent.policy_for.policy if isinstance(agent.policy_for, _Ready) else None
+
+
 def validated_by_argmax(agent: Agent) -> bool | None:
     """How `solitaire train` validated this agent, or None if it is no training run."""
-    policy = agent.policy_for.policy if isinstance(agent.policy_for, _Ready) else None
-    run = getattr(policy, sb3_models.RUN_ATTRIBUTE, None)
+    run = getattr(_ready_policy(agent), sb3_models.RUN_ATTRIBUTE, None)
     return bool(run["keywords"]["no_repeat"]) if run else None
 
 
@@ -76,11 +97,16 @@ def samples(agent: Agent, policy: Any, deterministic: bool) -> bool | None:
     return declared is not False and not deterministic and sb3_models.can_sample(policy)
 
 
-def settings_for(agent: Agent, game: str | Variant, keywords: dict[str, Any]) -> Settings:
+def settings_for(
+    agent: Agent, game: str | Variant, keywords: Mapping[str, Any], is_wrapped: bool = False
+) -> Settings:
     """The agent's keywords, overridden by the caller's."""
-    settings = Settings.of(game, {**agent.keywords, **keywords})
-    if "observation" in agent.keywords:
-        needed = Settings.of(game, dict(agent.keywords))
+    asked, ready = agent.keywords, _ready_policy(agent)
+    if is_wrapped and ready is not None and not hasattr(ready, sb3_models.RUN_ATTRIBUTE):
+        asked = {}  # They were read off a model's space, which is its wrappers' and not ours.
+    settings = Settings.of(game, {**asked, **keywords})
+    if "observation" in asked:
+        needed = Settings.of(game, asked)
         for name in OBSERVATION_KEYWORDS:
             if (own := getattr(needed, name)) != getattr(settings, name):
                 raise ValueError(
@@ -96,15 +122,15 @@ def policy_under(agent: Agent, settings: Settings) -> Any:
         inspect.signature(agent.policy_for).bind(settings.variant)
     except TypeError:
         raise ValueError("an Agent's policy_for takes the rules, and returns a policy") from None
-    policy = agent.policy_for(settings.variant)
-    return sb3_models.checked_network(policy, settings) if sb3_models.is_model(policy) else policy
+    with _GLOBAL_GENERATORS:  # A new network draws its first weights.
+        return agent.policy_for(settings.variant)
 
 
 @contextmanager
 def playing(policy: Any, deterministic: bool, rng: np.random.Generator) -> Iterator[Player]:
     """Any policy as a function of (observations, masks, context), for one batch of episodes."""
     seed = int(rng.integers(2**63))
-    with _seeded_globals(seed), sb3_models.repeatable_torch(seed):
+    with _GLOBAL_GENERATORS, _seeded_globals(seed), sb3_models.repeatable_torch(seed):
         if sb3_models.is_model(policy):
             yield sb3_models.ModelPlayer(policy, deterministic)
         elif _takes_context(policy):

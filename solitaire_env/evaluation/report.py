@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from statistics import NormalDist
-from typing import Any
+from typing import Any, Literal, get_args
 
 from solitaire_env import files
 from solitaire_env.envs.settings import HELPS
@@ -15,23 +15,39 @@ from solitaire_env.jobs import folders
 from solitaire_env.jobs.folders import Record
 from solitaire_env.solver.oracle import CAUSES
 
-ENDS = ("won", "no_moves", "blocked_by_helps", "illegal", "step_limit")
+End = Literal["won", "no_moves", "blocked_by_helps", "illegal", "step_limit"]
+ENDS = get_args(End)
 
 
 @dataclass(frozen=True, slots=True)
 class Episode:
-    """One deal's game. The last three fields are the oracle's, and None without it."""
+    """One deal's game.
+
+    Attributes:
+        deal: Its number.
+        won: Whether all cards went home.
+        end: "won", "no_moves", "blocked_by_helps", "illegal" or "step_limit".
+        steps: The actions that the policy chose, illegal ones too.
+        cards_home: At the end.
+        illegal_actions: How many of the steps were illegal.
+        actions: What was played, with the automatic moves and without the illegal ones. They
+            replay in the plain environment.
+        verdict: Whether the deal is "winnable", "lost" or "unknown". None without the oracle.
+        cause: Why the game was lost: "move", "unwinnable", "still_winnable" or "unknown". None
+            for a win, and without the oracle.
+        losing_move: Where the cause is "move", its place in `actions`, counted from 1.
+    """
 
     deal: int
     won: bool
-    end: str
+    end: End
     steps: int
     cards_home: int
     illegal_actions: int
-    actions: list[int]  # with the automatic moves, without the illegal ones
-    verdict: str | None = None  # whether the deal can be won
-    cause: str | None = None  # of a loss
-    losing_move: int | None = None  # counted from 1 in `actions`
+    actions: list[int]
+    verdict: Literal["winnable", "lost", "unknown"] | None = None
+    cause: Literal["move", "unwinnable", "still_winnable", "unknown"] | None = None
+    losing_move: int | None = None
 
 
 _EPISODE_FIELDS = frozenset(field.name for field in fields(Episode))
@@ -39,12 +55,33 @@ _EPISODE_FIELDS = frozenset(field.name for field in fields(Episode))
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    summary: dict[str, Any]  # as in summary.json
+    """What `evaluate` found. Print it for the totals as a table.
+
+    Attributes:
+        summary: The settings and the totals, as in a results folder's summary.json. Its
+            "sampled" is True, False, or None where it is not known how the policy played.
+        episodes: An `Episode` for each deal, in order. Those in a folder are read on demand.
+
+    Example:
+        >>> from solitaire_env import evaluate
+        >>> def last_move(observations, masks):
+        ...     return [mask.nonzero()[0][-1] for mask in masks]
+        >>> report = evaluate(last_move, "HalfCell-v0", range(1, 21), head_start=12)
+        >>> report.win_rate, round(report.interval[0], 2), report.totals["mean_win_actions"]
+        (1.0, 0.84, 4.0)
+    """
+
+    summary: dict[str, Any]
     episodes: Sequence[Episode]
 
     @staticmethod
     def load(folder: files.PathLike) -> "Report":
-        """Open the folder that `evaluate` wrote."""
+        """Open the folder that `evaluate` wrote.
+
+        Raises:
+            ValueError: The folder holds no evaluation, or one that is unfinished, damaged or in
+                a newer format.
+        """
         summary = folders.read_summary(Path(folder))
         if summary.get("kind") != "evaluate":
             raise ValueError(f"{folder} holds the results of {summary.get('kind')}, not evaluate")
@@ -53,10 +90,23 @@ class Report:
 
     @property
     def totals(self) -> dict[str, Any]:
+        """The counts and means over all deals.
+
+        The keys are "deals", "wins", "win_rate", "interval", "mean_cards_home", "mean_steps",
+        "illegal_actions", "ends", and "oracle" if it was on. "mean_win_actions" counts automatic
+        moves too, and "mean_loss_steps" is for the other games; each is None with no such game,
+        and absent from release 0.1.0's results.
+
+        Raises:
+            ValueError: The summary is that of an unfinished job.
+        """
+        if "totals" not in self.summary:
+            raise ValueError("this evaluation is unfinished and has no totals yet; resume it")
         return dict(self.summary["totals"])
 
     @property
     def win_rate(self) -> float:
+        """The share of the deals that were won, from 0 to 1."""
         return float(self.totals["win_rate"])
 
     @property
@@ -67,7 +117,8 @@ class Report:
 
     def __repr__(self) -> str:
         agent, game = self.summary["agent"], format_game(self.summary)
-        return f"<Report: {agent} on {game}, {format_rate(self.totals)}>"
+        rate = format_rate(self.totals) if "totals" in self.summary else "unfinished"
+        return printable(f"<Report: {agent} on {game}, {rate}>")
 
     def __str__(self) -> str:
         summary, totals = self.summary, self.totals
@@ -75,11 +126,14 @@ class Report:
             "game": format_game(summary),
             "agent": summary["agent"],
             "helps": format_helps(summary["keywords"]),
+            "wrappers": ", ".join(summary.get("wrappers", ())),
             "play": format_play(summary.get("sampled")),
             "deals": f"{totals['deals']:,}",
             "win rate": f"{format_rate(totals)}, {totals['wins']:,} wins",
             "cards home": f"{totals['mean_cards_home']:.1f} on average",
             "steps": f"{totals['mean_steps']:.1f} on average",
+            "actions a win": _format_mean(totals.get("mean_win_actions")),
+            "steps a loss": _format_mean(totals.get("mean_loss_steps")),
             "ends": _format_counts(totals["ends"]),
             "illegal actions": f"{totals['illegal_actions']:,}",
         }
@@ -87,14 +141,14 @@ class Report:
             rows["winnable deals"] = f"{oracle['winnable']:,}, with {oracle['unknown']:,} undecided"
             rows["won of those"] = format_rate(oracle) if oracle["winnable"] else "-"
             rows["causes of loss"] = _format_counts(oracle["causes"])
-        return "\n".join(f"{name:<16} {value}" for name, value in rows.items())
+        return "\n".join(f"{name:<16} {printable(value)}" for name, value in rows.items() if value)
 
 
 def to_episode(record: Record) -> Episode:
     return Episode(**{name: record[name] for name in record if name in _EPISODE_FIELDS})
 
 
-def wilson_interval(wins: int, games: int) -> tuple[float, float]:
+def wilson_interval(wins: float, games: int) -> tuple[float, float]:
     z = NormalDist().inv_cdf(0.975)
     centre = (wins + z * z / 2) / (games + z * z)
     reach = z * math.sqrt(wins * (games - wins) / games + z * z / 4) / (games + z * z)
@@ -107,6 +161,10 @@ def count_episode(counts: Counter[str], record: Record) -> None:
         counts[name] += record[name]
     for name in ("end", "verdict", "cause"):
         counts[f"{name} {record.get(name)}"] += 1
+    if record["won"]:
+        counts["win_actions"] += len(record["actions"])
+    else:
+        counts["loss_steps"] += record["steps"]
 
 
 def total_episodes(counts: Counter[str]) -> Record:
@@ -117,6 +175,8 @@ def total_episodes(counts: Counter[str]) -> Record:
         **_rate(wins, deals),
         "mean_cards_home": counts["cards_home"] / deals,
         "mean_steps": counts["steps"] / deals,
+        "mean_win_actions": counts["win_actions"] / wins if wins else None,
+        "mean_loss_steps": counts["loss_steps"] / (deals - wins) if wins < deals else None,
         "illegal_actions": counts["illegal_actions"],
         "ends": {end: counts[f"end {end}"] for end in ENDS},
     }
@@ -155,6 +215,15 @@ def format_helps(keywords: Record) -> str:
 
 def format_play(sampled: bool | None) -> str:
     return {True: "sampled", False: "deterministic", None: "not known"}[sampled]
+
+
+def printable(text: str) -> str:
+    """Text from a user, which must not steer the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def _format_mean(mean: float | None) -> str:
+    return "" if mean is None else f"{mean:.1f} on average"
 
 
 def _format_counts(counts: dict[str, int]) -> str:

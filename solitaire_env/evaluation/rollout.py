@@ -1,5 +1,6 @@
 """A policy's play of one chunk of deals, side by side."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,10 +11,13 @@ from solitaire_env.core import batch
 from solitaire_env.core.board import Array
 from solitaire_env.envs.batch import Games, step_limit
 from solitaire_env.envs.settings import Settings
-from solitaire_env.evaluation import policies
+from solitaire_env.evaluation import policies, sb3_models, sb3_wrappers
 from solitaire_env.evaluation.context import BATCH_SIZE, LARGEST_BATCH, PolicyContext
+from solitaire_env.evaluation.views import View, Viewer, Wrapper, checked_wrappers
 from solitaire_env.game.deals import DEALS, DealSet
 from solitaire_env.game.variants import Variant
+
+MOST_STEPS, MOST_STEPS_WITHOUT_LIMIT = 100_000, 20_000  # in one game
 
 
 class Played(NamedTuple):
@@ -27,8 +31,11 @@ class Played(NamedTuple):
 
 @dataclass(frozen=True)
 class Play:
+    """All that a chunk's games depend on, checked and ready to go to a worker."""
+
     policy: Any
     settings: Settings
+    view: View
     seed: int
     samples: bool | None  # None if it is not known
     step_limit: int | None
@@ -41,20 +48,28 @@ class Play:
         seed: int,
         deterministic: bool,
         max_episode_steps: int | None,
-        keywords: dict[str, Any],
+        keywords: Mapping[str, Any],
         *,
         batch_size: int = BATCH_SIZE,
+        wrappers: Sequence[Wrapper] = (),
+        vec_normalize: Any = None,
     ) -> "Play":
-        settings = replace(policies.settings_for(agent, game, keywords), deals=DEALS["test"])
+        seed, limit = checks.whole_number("seed", seed, 0), step_limit(max_episode_steps)
+        deterministic = checks.flag("deterministic", deterministic)
+        batch_size = checks.whole_number("batch_size", batch_size, 1, LARGEST_BATCH)
+        settings = policies.settings_for(agent, game, keywords, bool(checked_wrappers(wrappers)))
+        settings = replace(settings, deals=DEALS["test"])
+
         policy = policies.policy_under(agent, settings)
-        return Play(
-            policy,
-            settings,
-            checks.whole_number("seed", seed, 0),
-            policies.samples(agent, policy, checks.flag("deterministic", deterministic)),
-            step_limit(max_episode_steps),
-            checks.whole_number("batch_size", batch_size, 1, LARGEST_BATCH),
-        )
+        model = policy if sb3_models.is_model(policy) else None
+        stages = sb3_wrappers.stages_for(model, vec_normalize)
+        view = View.of(settings, limit, wrappers, stages)
+        if model is not None:
+            policy = sb3_models.checked_network(model, settings.variant, view.space)
+            if not wrappers:  # One of them could apply the statistics.
+                sb3_wrappers.require_statistics(model, stages)
+        samples = policies.samples(agent, policy, deterministic)
+        return Play(policy, settings, view, seed, samples, limit, batch_size)
 
     def run(self, chunk: tuple[int, DealSet]) -> Played:
         number, deals = chunk
@@ -75,12 +90,19 @@ class Play:
 
         observations, masks, *_ = games.show(running)
         starts = np.ones(len(running), np.bool_)
+        viewer, last_choices = Viewer(self.view, deals), np.zeros(len(deals), np.int64)
         with policies.playing(self.policy, not self.samples, rng) as player:
             while len(running):
+                self._refuse_endless(games, int(running[0]))
                 positions = games.positions(running)
                 context = PolicyContext(running.copy(), starts, positions, rng, self.batch_size)
-                shown = self.settings.with_mask(observations, masks)
-                chosen = _checked(games, running, player(shown, masks.astype(np.bool_), context))
+                plain = self.settings.with_mask(observations, masks)
+                try:
+                    shown = viewer.show(plain, context, last_choices)
+                    answer = player(shown, masks.astype(np.bool_), context)
+                except StopIteration as error:  # A loop above us would take it for the end.
+                    raise RuntimeError("the policy raised StopIteration") from error
+                last_choices[running] = chosen = _checked(games, running, answer)
                 step = games.step(running, chosen)
                 choices.add(running, chosen)
                 actions.add(*_last_actions(games, running))
@@ -89,6 +111,15 @@ class Play:
                 running, starts = running[goes_on], np.zeros(goes_on.sum(), np.bool_)
                 observations, masks = step.observations[goes_on], step.masks[goes_on]
         return Played(games, choices.by_game(), actions.by_game(), illegal)
+
+    def _refuse_endless(self, games: Games, game: int) -> None:
+        """Every action is kept, so a policy that loops would fill the memory."""
+        most = MOST_STEPS_WITHOUT_LIMIT if self.step_limit is None else MOST_STEPS
+        if games.episodes["steps"][game] >= most:
+            raise ValueError(
+                f"deal {games.episodes['deal'][game]} has not ended after {most:,} steps, so the "
+                f"policy probably loops; set max_episode_steps, to at most {MOST_STEPS:,}"
+            )
 
 
 def _checked(games: Games, running: Array, answer: Any) -> Array:

@@ -11,7 +11,6 @@ import numpy as np
 from gymnasium import spaces
 
 from solitaire_env.core.board import Array
-from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation.context import PolicyContext
 from solitaire_env.game.variants import RULE_KEYWORDS, Variant
 
@@ -49,23 +48,24 @@ def fingerprint(policy: Any) -> str | None:
     return digest.hexdigest()
 
 
-def checked_network(model: Any, settings: Settings) -> Any:
+def checked_network(model: Any, variant: Variant, observation_space: spaces.Space[Any]) -> Any:
     """The model's policy network, which is all that workers need, if it fits the environment."""
     run, network = getattr(model, RUN_ATTRIBUTE, None), _network(model)
-    trained = Variant(**run["rules"]) if run else getattr(network, "variant", settings.variant)
-    if trained != settings.variant:
+    trained = Variant(**run["rules"]) if run else getattr(network, "variant", variant)
+    if trained != variant:
         differences = [
-            f"{name}={getattr(trained, name)!r}, not {getattr(settings.variant, name)!r}"
+            f"{name}={getattr(trained, name)!r}, not {getattr(variant, name)!r}"
             for name in (*RULE_KEYWORDS, "dealt_cells")
-            if getattr(trained, name) != getattr(settings.variant, name)
+            if getattr(trained, name) != getattr(variant, name)
         ]
         raise ValueError(f"the model was trained under other rules: {'; '.join(differences)}")
-    expected = settings.observation_space(), spaces.Discrete(settings.variant.num_actions)
+    expected = observation_space, spaces.Discrete(variant.num_actions)
     if (model.observation_space, model.action_space) != expected:
         raise ValueError(
             f"the model was trained under other rules or another observation: it has "
             f"{model.observation_space} and {model.action_space}, "
-            f"and the environment has {expected[0]} and {expected[1]}"
+            f"and the environment has {expected[0]} and {expected[1]}; "
+            "if it was trained with wrappers, give them as wrappers (--wrapper)"
         )
     if hasattr(model, "exploration_rate"):
         return _EpsilonGreedy(network, model.exploration_rate)

@@ -33,7 +33,12 @@ def read_summary(folder: Path) -> Record:
     if not (folder / SUMMARY).is_file():
         raise ValueError(f"{folder} is not a results folder: it has no {SUMMARY}")
     summary = files.read_json(folder / SUMMARY, FORMAT_VERSION)
-    if not summary.get("complete"):
+    try:
+        # Release 0.1.0 could mark a job complete that a policy had cut short.
+        is_whole = summary["complete"] and summary["totals"]["deals"] == summary["deals"]["count"]
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{folder / SUMMARY} is damaged ({error!r})") from None
+    if not is_whole:
         raise ValueError(f"{folder} is unfinished; run its command again with --resume")
     return summary
 

@@ -23,7 +23,23 @@ from solitaire_env.game.variants import Variant
 from solitaire_env.jobs import folders, workers
 from solitaire_env.jobs.folders import Record
 
+MOST_IN_MEMORY = 10_000_000  # deals, in a job without a folder
+
 Item = TypeVar("Item")
+
+
+class OtherWeightsError(ValueError):
+    """A folder cannot be resumed, since its agent had other weights."""
+
+    def __init__(self, folder: Path, agent: str | None) -> None:
+        super().__init__(folder, agent)
+        self.folder, self.agent = folder, agent
+
+    def __str__(self) -> str:
+        return (
+            f"cannot resume {self.folder}: it was begun by {self.agent} with other weights "
+            "(the agent_fingerprint differs)"
+        )
 
 
 @dataclass(frozen=True)
@@ -60,9 +76,10 @@ def run_job(
     jobs: int | None,
     ray: str | None,
     progress: bool | None,
+    label: str | None = None,
 ) -> tuple[Record, Sequence[Item]]:
     """The job's summary and records. With `out`, the records stay on disk."""
-    processes = workers.all_cores() if jobs is None else checks.whole_number("jobs", jobs, 1)
+    processes = workers.process_count(jobs)
     resume = checks.flag("resume", resume)
     progress = None if progress is None else checks.flag("progress", progress)
     summary = {
@@ -75,11 +92,16 @@ def run_job(
     counts: Counter[str] = Counter()
 
     def chunks_from(done: int) -> Iterator[list[Record]]:
-        return _run_chunks(job, done, counts, processes, ray, progress)
+        return _run_chunks(job, done, counts, processes, ray, progress, label)
 
     if out is None:
         if resume:
             raise ValueError("resume needs out, the folder of the job to go on with")
+        if len(job.deals) > MOST_IN_MEMORY:
+            raise ValueError(
+                f"the results of {len(job.deals):,} deals would not fit in memory; take at most "
+                f"{MOST_IN_MEMORY:,} at a time, or write them to a folder with out (--out)"
+            )
         records = [job.convert(record) for chunk in chunks_from(0) for record in chunk]
         return summary | {"complete": True, "totals": job.totals(counts)}, records
 
@@ -108,6 +130,7 @@ def _run_chunks(
     processes: int,
     ray: str | None,
     progress: bool | None,
+    label: str | None,
 ) -> Iterator[list[Record]]:
     chunks = chunks_of(job.deals, job.chunk_size, done)
     processes = min(processes, len(range(done, len(job.deals), job.chunk_size)))
@@ -118,7 +141,9 @@ def _run_chunks(
     else:
         mapped = workers.map_here(job.work, chunks)
     hidden = None if progress is None else not progress  # None: shown only on a terminal
-    bar = tqdm(total=len(job.deals), initial=done, unit="deal", leave=False, disable=hidden)
+    bar = tqdm(
+        desc=label, total=len(job.deals), initial=done, unit="deal", leave=False, disable=hidden
+    )
     with closing(mapped), bar:
         for records in mapped:
             for record in records:
@@ -144,10 +169,12 @@ def _earlier_summary(job: Job[Any], folder: Path, summary: Record, resume: bool)
     earlier = job.upgrade(files.read_json(folder / folders.SUMMARY, folders.FORMAT_VERSION))
     ignored = ["format_version", "versions", "complete"]
     if summary.get("agent_fingerprint"):
-        ignored.append("agent")  # The same weights may come by another path.
+        ignored += ["agent", "agent_fingerprint"]  # The same weights may come by another path.
     files.require_same_settings(
         folder, earlier, {k: summary[k] for k in summary if k not in ignored}
     )
+    if summary.get("agent_fingerprint") != earlier.get("agent_fingerprint"):
+        raise OtherWeightsError(folder, earlier.get("agent"))
     return earlier
 
 

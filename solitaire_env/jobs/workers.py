@@ -10,6 +10,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
 from typing import Any, TypeAlias
 
 from solitaire_env import checks
@@ -18,7 +20,8 @@ Work: TypeAlias = Callable[[Any], Any]
 Results: TypeAlias = Generator[Any, None, None]
 
 _CHUNKS_PER_WORKER = 4  # in flight, so that one slow chunk does not idle the other workers
-_work: Work  # in a worker process: the function that it was started with
+_ALWAYS_ALLOWED = 64  # processes; policies that wait for a server want more than there are cores
+_pickled_work: bytes  # in a worker process: the function that it was started with
 
 
 def all_cores() -> int:
@@ -28,8 +31,19 @@ def all_cores() -> int:
     return int(loky.cpu_count())
 
 
+def process_count(jobs: int | None) -> int:
+    """What `jobs` asks for, where None is one for each core. Each takes some 200 MB."""
+    if jobs is None:
+        return all_cores()
+    count = checks.whole_number("jobs", jobs, 1)
+    if count > _ALWAYS_ALLOWED:
+        checks.whole_number("jobs", count, 1, max(_ALWAYS_ALLOWED, 2 * (os.cpu_count() or 1)))
+    return count
+
+
 def map_here(work: Work, chunks: Iterable[Any]) -> Results:
-    yield from map(work, chunks)
+    for chunk in chunks:  # `map` would take a StopIteration in `work` for the end of the chunks.
+        yield work(chunk)
 
 
 def map_on_processes(work: Work, chunks: Iterable[Any], processes: int) -> Results:
@@ -45,7 +59,7 @@ def map_on_processes(work: Work, chunks: Iterable[Any], processes: int) -> Resul
     )
     try:
         futures = (pool.submit(_run_in_worker, chunk) for chunk in chunks)
-        for future in _ahead(futures, _CHUNKS_PER_WORKER * processes):
+        for future in _ahead(futures, lambda: processes):
             yield future.result()
     except loky.BrokenProcessPool:
         raise ChildProcessError("a worker process died, perhaps for lack of memory") from None
@@ -63,9 +77,10 @@ def map_on_ray(work: Work, chunks: Iterable[Any], address: str) -> Results:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         ray.init(address=address, logging_level="ERROR", log_to_driver=False)
     try:
-        remote, shared = ray.remote(lambda work, chunk: work(chunk)), ray.put(work)
-        window = _CHUNKS_PER_WORKER * max(1, int(ray.cluster_resources().get("CPU", 1)))
-        for reference in _ahead((remote.remote(shared, chunk) for chunk in chunks), window):
+        remote, shared = ray.remote(lambda work, chunk: _run_for_parent(work, chunk)), ray.put(work)
+        references = (remote.remote(shared, chunk) for chunk in chunks)
+        # Asked again and again, since a cluster grows when work is waiting.
+        for reference in _ahead(references, lambda: int(ray.cluster_resources().get("CPU", 1))):
             yield ray.get(reference)
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None
@@ -74,30 +89,55 @@ def map_on_ray(work: Work, chunks: Iterable[Any], address: str) -> Results:
             ray.shutdown()
 
 
-def _ahead(started: Iterator[Any], window: int) -> Iterator[Any]:
-    """Yield each item only once `window` later ones have been started."""
+def _ahead(started: Iterator[Any], workers: Callable[[], int]) -> Iterator[Any]:
+    """Yield each item only once enough later ones have been started to keep the workers busy."""
     pending: deque[Any] = deque()
     for item in started:
         pending.append(item)
-        if len(pending) > window:
+        while len(pending) > _CHUNKS_PER_WORKER * max(1, workers()):
             yield pending.popleft()
     yield from pending
 
 
 def _start_worker(pickled_work: bytes, parent: int) -> None:
-    import cloudpickle
-
-    global _work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    global _pickled_work
+    # Ctrl-C and a scheduler's SIGTERM reach every process, and are the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: None)  # A policy's children would inherit SIG_IGN.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    _work = cloudpickle.loads(pickled_work)
+    _pickled_work = pickled_work
 
 
 def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
+    """`os.getppid` would not do: on Windows it stays the same when the parent dies."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
     os._exit(1)
 
 
+@cache
+def _work() -> Any:
+    """Unpickled with the first chunk, since an error at a worker's start reaches nobody."""
+    return pickle.loads(_pickled_work)
+
+
 def _run_in_worker(chunk: Any) -> Any:
-    return _work(chunk)
+    return _run_for_parent(lambda chunk: _work()(chunk), chunk)
+
+
+def _run_for_parent(work: Work, chunk: Any) -> Any:
+    """An exception that would not survive pickling goes back as its name and text."""
+    import cloudpickle
+
+    try:
+        return work(chunk)
+    except Exception as error:
+        try:
+            pickle.loads(cloudpickle.dumps(error))
+        except Exception:
+            raise RuntimeError(f"{type(error).__name__}: {error}") from error
+        raise

@@ -29,6 +29,9 @@ def test_each_deal_is_played_once_and_every_win_replays():
             wins(Position.deal(rules, episode.deal, head_start=1), episode.actions) == episode.won
         )
     assert 0 < report.win_rate == np.mean([episode.won for episode in report.episodes]) < 1
+    won, lost = ([e for e in report.episodes if e.won is is_won] for is_won in (True, False))
+    assert report.totals["mean_win_actions"] == np.mean([len(e.actions) for e in won])
+    assert report.totals["mean_loss_steps"] == np.mean([e.steps for e in lost])
     assert report.totals["mean_steps"] == pytest.approx(np.mean([e.steps for e in report.episodes]))
 
 

@@ -1,0 +1,137 @@
+"""What a policy sees: the environment's observations, through any wrappers."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import gymnasium as gym
+from gymnasium.vector.utils import concatenate, create_empty_array
+
+from solitaire_env.core.board import Array
+from solitaire_env.envs.settings import Settings
+from solitaire_env.evaluation.context import PolicyContext
+from solitaire_env.evaluation.sb3_wrappers import Stage
+from solitaire_env.game.deals import DealSet
+from solitaire_env.game.variants import game_id
+
+Env: TypeAlias = gym.Env[Any, Any]
+Wrapper: TypeAlias = Callable[[Env], Env]
+
+
+@dataclass(frozen=True)
+class View:
+    """Gymnasium's wrappers around each game, then Stable-Baselines3's around the batch."""
+
+    make_env: Callable[[], Env] | None  # None without Gymnasium wrappers
+    stages: Sequence[Stage]
+    space: gym.Space[Any]
+    names: list[str]  # of the wrappers, innermost first
+
+    @staticmethod
+    def of(
+        settings: Settings,
+        step_limit: int | None,
+        wrappers: Sequence[Wrapper],
+        stages: Sequence[Stage],
+    ) -> "View":
+        make_env, space, names = None, settings.observation_space(), []
+        if wrappers:
+            make_env = partial(_wrapped_env, settings, step_limit, tuple(wrappers))
+            plain, env = _wrapped_env(settings, step_limit, ()), make_env()
+            added = list(_layers(env))[len(list(_layers(plain))) :]
+            space, names = env.observation_space, [type(layer).__name__ for layer in added]
+            _refuse_fresh_statistics(added)
+        for stage in stages:
+            if _shape(stage.spaces[0]) != _shape(space):
+                raise ValueError(
+                    f"{stage.name} was made for observations of shape {_shape(stage.spaces[0])}, "
+                    f"but these have {_shape(space)}"
+                )
+            space = stage.spaces[1]
+        return View(make_env, stages, space, names + [stage.name for stage in stages])
+
+
+def checked_wrappers(wrappers: Any) -> Sequence[Wrapper]:
+    if not isinstance(wrappers, Sequence) or not all(map(callable, wrappers)):
+        raise ValueError(
+            "wrappers must be a list of wrapper classes, or of functions from an environment to "
+            f"a wrapped one, not {wrappers!r:.80}"
+        )
+    return wrappers
+
+
+class Viewer:
+    """A view of one batch of games.
+
+    A wrapper may use anything of its environment, so each game gets a real one, in step with it.
+    """
+
+    def __init__(self, view: View, deals: DealSet) -> None:
+        self._make_env, self._stages, self._deals = view.make_env, copy.deepcopy(view.stages), deals
+        self._envs: dict[int, Env] = {}
+
+    def show(self, observations: Any, context: PolicyContext, last_choices: Array) -> Any:
+        """The rows' observations, wrapped. `last_choices` is by slot."""
+        if self._make_env:
+            slots = context.slots.tolist()
+            if not self._envs:
+                self._envs = {slot: self._make_env() for slot in slots}
+            rows = [
+                self._follow(row, context, int(last_choices[slot]))
+                for row, slot in enumerate(slots)
+            ]
+            space = self._envs[slots[0]].observation_space
+            empty: Any = create_empty_array(space, len(rows))
+            observations = concatenate(space, rows, empty)
+        for stage in self._stages:
+            observations = stage(observations, context)
+        return observations
+
+    def _follow(self, row: int, context: PolicyContext, action: int) -> Any:
+        slot = int(context.slots[row])
+        env, has_ended = self._envs[slot], False
+        if context.episode_starts[row]:
+            seed = int(context.rng.integers(2**63))
+            observation, _ = env.reset(seed=seed, options={"deal": self._deals[slot]})
+        else:
+            observation, _, terminated, truncated, _ = env.step(action)
+            has_ended = terminated or truncated
+        if has_ended or env.unwrapped.position != context.positions[row]:  # type: ignore[attr-defined]
+            raise ValueError(
+                "wrappers may change only what the policy sees, but these changed a deal, an "
+                "action or the end of a game"
+            )
+        return observation
+
+
+def _wrapped_env(settings: Settings, step_limit: int | None, wrappers: Sequence[Wrapper]) -> Env:
+    env = gym.make(game_id(settings.variant), step_limit or -1, **settings.recorded_keywords())
+    for wrapper in wrappers:
+        env = wrapper(env)
+        if not isinstance(env, gym.Env):
+            raise ValueError(f"a wrapper must return a Gymnasium environment, not {env!r:.80}")
+    return env
+
+
+def _layers(env: Env) -> Iterator[Env]:
+    """The wrappers around an environment, innermost first."""
+    if isinstance(env, gym.Wrapper):
+        yield from _layers(env.env)
+        yield env
+
+
+def _refuse_fresh_statistics(wrappers: list[Env]) -> None:
+    for wrapper in wrappers:
+        if isinstance(wrapper, gym.wrappers.NormalizeObservation) and wrapper.update_running_mean:
+            raise ValueError(
+                f"{type(wrapper).__name__} would learn new statistics in each game; give it the "
+                "obs_rms of training, and set its update_running_mean to False"
+            )
+
+
+def _shape(space: Any) -> Any:
+    if isinstance(space, gym.spaces.Dict):
+        return {key: _shape(part) for key, part in space.items()}
+    return space.shape
