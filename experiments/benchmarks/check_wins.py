@@ -1,4 +1,4 @@
-"""Replay every win that folders of `evaluate` or `solve` claim, in the plain environment.
+"""Replay every win that `evaluate`, `benchmark` or `solve` claims, in the plain environment.
 
 python experiments/benchmarks/check_wins.py runs/solved
 """
@@ -7,13 +7,17 @@ import argparse
 from pathlib import Path
 
 import gymnasium as gym
+from solitaire_experiments.scorecard import scores
 
+from solitaire_env import Report
 from solitaire_env.game.variants import RULE_KEYWORDS
 from solitaire_env.jobs import folders
 
 
 def check(folder: Path) -> int:
     """How many wins replayed. Any that does not is an error."""
+    if (folder / scores.SCORES_FILE).is_file():
+        return _check_scorecard(folder)
     summary, wins = folders.read_summary(folder), 0
     rules = {name: summary["keywords"][name] for name in (*RULE_KEYWORDS, "head_start")}
     env = gym.make(summary["id"], on_illegal="raise", max_episode_steps=-1, **rules)
@@ -26,6 +30,20 @@ def check(folder: Path) -> int:
         if not info["is_success"]:
             raise ValueError(f"{folder}: the actions of deal {record['deal']} do not win")
         wins += 1
+    return wins
+
+
+def _check_scorecard(folder: Path) -> int:
+    """Its results folders must hold the very wins that scores.json claims."""
+    card, wins = scores.read_scores(folder), 0
+    for place, claimed in enumerate(card["seeds"], 1):
+        results = {name: scores.seed_folder(folder, place) / name for name in scores.SETS}
+        reports = {name: Report.load(path) for name, path in results.items()}
+        if scores.seed_record(card["id"], reports) != claimed:
+            raise ValueError(f"{folder}: the games of agent {place} are not those of its scores")
+        wins += sum(map(check, results.values()))
+    if scores.totals_of(card["id"], card["seeds"])["win_rates"] != card["win_rates"]:
+        raise ValueError(f"{folder}: the win rates are not those of its games")
     return wins
 
 

@@ -2,15 +2,29 @@
 
 import argparse
 import os
+import signal
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
 from solitaire_env import __version__
-from solitaire_experiments.commands import compare, dataset, evaluate, play, replay, solve, train
+from solitaire_env.jobs.runner import OtherWeightsError
+from solitaire_experiments.commands import (
+    benchmark,
+    compare,
+    dataset,
+    evaluate,
+    play,
+    replay,
+    solve,
+    train,
+)
 from solitaire_experiments.tables import printable
 
-COMMANDS = (train, evaluate, compare, solve, replay, play, dataset)
+COMMANDS = (train, evaluate, benchmark, compare, solve, replay, play, dataset)
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
@@ -41,29 +55,73 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a terminal without suit symbols
     try:
-        status = options.run(options)
+        with _termination_as_ctrl_c(), _short_warnings():
+            status = options.run(options)
         sys.stdout.flush()
         return int(status)
     except KeyboardInterrupt:
         can_resume = hasattr(options, "resume") and options.out
         print("\nstopped" + "; add --resume to go on" * bool(can_resume), file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:  # as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
     except Exception as error:
+        if isinstance(error, BrokenPipeError) and _reader_has_left():  # as after `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 1
         if os.environ.get("SOLITAIRE_TRACEBACK"):
             raise
         print(f"solitaire {options.command}: {_one_line(_cause(error))}", file=sys.stderr)
         return BAD_INPUT
 
 
+@contextmanager
+def _termination_as_ctrl_c() -> Iterator[None]:
+    """SIGTERM is how Slurm and Kubernetes end a job."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextmanager
+def _short_warnings() -> Iterator[None]:
+    """A line of our source tells the command's user nothing."""
+
+    def one_line(message: Warning | str, *_: Any, **__: Any) -> str:
+        return f"warning: {_one_line(str(message))}\n"
+
+    usual = warnings.formatwarning
+    warnings.formatwarning = usual if os.environ.get("SOLITAIRE_TRACEBACK") else one_line
+    try:
+        yield
+    finally:
+        warnings.formatwarning = usual
+
+
+def _reader_has_left() -> bool:
+    """Whether the broken pipe is our output, and not, say, a policy's line to its server."""
+    try:
+        print(flush=True)
+    except BrokenPipeError:
+        return True
+    return False
+
+
 def _cause(error: Exception) -> str:
+    if isinstance(error, OtherWeightsError) and error.agent == "pretrained":
+        return f"{error}; for the first release's weights, use --agent pretrained-v1"
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}"
-    if isinstance(error, ValueError | OSError | ModuleNotFoundError):
-        return str(error)
-    return f"{type(error).__name__}: {error} (SOLITAIRE_TRACEBACK=1 shows where)"
+    text = str(error).strip()
+    is_refusal = isinstance(error, ValueError | OSError | ModuleNotFoundError)
+    if is_refusal and text and not isinstance(error, BrokenPipeError):
+        return text
+    named = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    return f"{named} (SOLITAIRE_TRACEBACK=1 shows where)"
 
 
 def _one_line(message: str) -> str:

@@ -14,6 +14,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from solitaire_env import files
 from solitaire_env.core.board import Array
 from solitaire_experiments.comparison import Entry
+from solitaire_experiments.tables import printable
 
 Curve = tuple[Array, Array]  # one run's x values and validation win rates
 
@@ -45,7 +46,10 @@ def plot_win_rates(path: Path, entries: Sequence[Entry]) -> None:
             axes.annotate(
                 f"{rate:.1%}", (rate, row), (0, 6), textcoords="offset points", ha="center"
             )
-        axes.set_yticks(range(len(entries)), [f"{e.name}\nhelps: {e.helps}" for e in entries])
+        axes.set_yticks(
+            range(len(entries)),
+            [f"{printable(e.name)}\nhelps: {e.helps}; play: {e.play}" for e in entries],
+        )
         axes.set(ylim=(len(entries) - 0.5, -0.6), xlabel="win rate, with its 95% interval")
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x", alpha=0.3)
@@ -66,7 +70,7 @@ def draw_curves(axes: Any, groups: Mapping[str, Sequence[Curve]], x_name: str) -
     names = [f"{name} ({len(c)} runs)" if len(c) > 1 else name for name, c in groups.items()]
     legend = axes.legend(lines, ["-"] * len(lines), frameon=False, fontsize="small")
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(name)  # Given directly, a name that starts with "_" could be dropped.
+        text.set_text(printable(name))  # Given directly, one that starts with "_" could be dropped.
     axes.set(xlabel=x_name, ylabel="validation win rate", xlim=(0, None), ylim=(0, 1))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

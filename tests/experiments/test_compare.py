@@ -1,13 +1,22 @@
+import csv
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
-from solitaire_experiments.significance import mean_interval, paired_p_value
+from solitaire_agents import random
+from solitaire_experiments.significance import (
+    mean_interval,
+    paired_p_value,
+    welch_test,
+    win_rate_interval,
+)
+from solitaire_experiments.tables import latex_table, markdown_text
 from support import DATA
 
-from solitaire_env import Report
+from solitaire_env import Agent, Report, evaluate
+from solitaire_env.evaluation.report import wilson_interval
 
 
 @pytest.mark.parametrize(("first", "second"), [(0, 1), (5, 5), (3, 12), (480, 520), (0, 60)])
@@ -32,9 +41,14 @@ def test_results_side_by_side(solitaire, refused):
     solitaire("evaluate BakersGame-v0 --agent greedy --deals 21-60 --out other")
 
     status, output, errors = solitaire("compare $a$ r0 --group luck r0 r1 r2 --plot plot.svg")
-    assert (status, errors) == (0, "")
-    greedy, random = ([e.won for e in Report.load(name).episodes] for name in ("$a$", "r0"))
-    only = [sum(np.greater(greedy, random)), sum(np.less(greedy, random))]
+    assert status == 0
+    assert errors == (
+        "warning: the helps differ: auto_play + prune_symmetric + no_repeat in $a$, none in r0\n"
+    )
+    assert ["deterministic" in line for line in output.splitlines()[1:3]] == [True, False]
+    assert "sampled" in output.splitlines()[2]
+    first, second = ([e.won for e in Report.load(name).episodes] for name in ("$a$", "r0"))
+    only = [sum(np.greater(first, second)), sum(np.less(first, second))]
     assert output.splitlines()[-1].split()[:5] == ["$a$", "r0", "40", *map(str, only)]
     mean = np.mean([Report.load(f"r{seed}").win_rate for seed in range(3)])
     assert f"{mean:.2%}" in next(line for line in output.splitlines() if "3 runs" in line)
@@ -58,3 +72,78 @@ def test_learning_curves(solitaire, refused):
     assert (status, len(output.splitlines())) == (0, 3)
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
     assert "is a training run" in refused("compare a", DATA / "v1" / "evaluate")
+
+
+@pytest.mark.parametrize(("sizes", "gap"), [((2, 2), 0), ((3, 2), 1), ((3, 9), 4), ((40, 50), 1)])
+def test_the_test_between_groups_equals_scipys(sizes, gap):
+    rng = np.random.default_rng(sizes)
+    first, second = rng.normal(gap, 1, sizes[0]), rng.normal(0, 0.2, sizes[1])
+    expected = stats.ttest_ind(first, second, equal_var=False)
+    found = welch_test(first.tolist(), second.tolist())
+    assert found.p_value == pytest.approx(expected.pvalue, rel=1e-6, abs=0)
+    assert found.interval == pytest.approx(tuple(expected.confidence_interval()))
+    assert welch_test([0.5, 0.5], [0.25, 0.25]) == (0.25, None, None)
+
+
+def test_the_bootstrap_draws_both_seeds_and_deals():
+    rng = np.random.default_rng(0)
+    wins = rng.random(200) + rng.normal(0, 0.2, (4, 200)) < np.c_[[0.4, 0.45, 0.5, 0.6]]
+    naive = [wins[rng.integers(4, size=4)][:, rng.integers(200, size=200)] for _ in range(5000)]
+    expected = np.quantile(np.mean(naive, axis=(1, 2)), [0.025, 0.975])
+    assert win_rate_interval(wins) == pytest.approx(tuple(expected), abs=0.007)
+    assert win_rate_interval(wins[:1]) == wilson_interval(wins[0].sum(), 200)
+    assert win_rate_interval(np.ones((3, 200), bool)) == wilson_interval(200, 200)
+
+
+def test_two_groups_of_seeds_in_each_format(solitaire, refused):
+    rates = {}
+    for name, helps in (("a", {}), ("b", {"auto_play": True})):
+        job = {"head_start": 8, "max_episode_steps": 25, **helps}
+        rates[name] = [
+            evaluate(random, "HalfCell-v0", range(1, 51), seed, out=f"{name}{seed}", **job).win_rate
+            for seed in range(3)
+        ]
+    groups = ["--group", "=1+1", "a0", "a1", "a2", "--group", "50% & |b|", "b0", "b1", "b2"]
+    output = solitaire("compare --table t.csv --table t.md --table t.tex", *groups)[1]
+    expected = stats.ttest_ind(rates["a"], rates["b"], equal_var=False)
+    assert output.split()[-1] == f"{expected.pvalue:.3g}"
+
+    first, second = csv.DictReader(Path("t.csv").read_text().splitlines())
+    assert (first["results"], second["results"]) == ("'=1+1", "50% & |b|")
+    assert (float(second["win rate"]), second["deals"]) == (
+        pytest.approx(np.mean(rates["b"])),
+        "50",
+    )
+    episodes = [e for seed in range(3) for e in Report.load(f"b{seed}").episodes]
+    lengths = [len(episode.actions) for episode in episodes if episode.won]
+    assert float(second["actions a win"]) == pytest.approx(np.mean(lengths))
+    assert "\n| 50% \\& \\|b\\| | HalfCell-v0" in Path("t.md").read_text()
+    assert "\n50\\% \\& \\textbar{}b\\textbar{} & HalfCell-v0" in Path("t.tex").read_text()
+    assert Path("t.tex").read_text().count("\\begin{tabular}") == 2
+    assert "--force" in refused("compare a0 --table t.md")
+    assert "must end in" in refused("compare a0 --table t.xls")
+
+
+def test_names_stay_text():
+    assert markdown_text("_a_ no_repeat <b>*[x]") == r"\_a\_ no_repeat \<b\>\*\[x\]"
+    row = latex_table([{"name": "[1]\\input{a_b}--#$^~\n"}]).splitlines()[4]
+    assert row == (
+        r"{[}1{]}\textbackslash{}input\{a\_b\}-{}-\#\$\textasciicircum{}\textasciitilde{}? \\"
+    )
+
+
+def test_actions_a_win_in_results_that_did_not_total_them(solitaire):
+    stored = DATA / "v1" / "evaluate"
+    solitaire("compare --table t.csv", stored)
+    (row,) = csv.DictReader(Path("t.csv").read_text().splitlines())
+    lengths = [len(episode.actions) for episode in Report.load(stored).episodes if episode.won]
+    assert (float(row["actions a win"]), row["play"]) == (np.mean(lengths), "not known")
+
+
+def test_escapes_in_names_reach_no_screen(solitaire):
+    name = "a\x1b[2Jb"
+    report = evaluate(Agent(name, random.policy_for), "HalfCell-v0", [1], head_start=12, out=name)
+    screens = [str(report), repr(report)]
+    screens += solitaire("compare --plot p.svg", name, DATA / "v1" / "evaluate")[1:]
+    screens += [solitaire("compare", name + "c")[2], Path("p.svg").read_text()]
+    assert all("a?[2Jb" in screen and "\x1b" not in screen for screen in screens)

@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -9,9 +10,12 @@ from solitaire_agents import random
 from support import COMMAND
 
 from solitaire_env import evaluate
+from solitaire_env.jobs.workers import map_on_ray
 
 
-def test_a_real_cluster_gives_local_results_though_a_worker_is_killed(solitaire, tmp_path):
+def test_a_real_cluster_gives_local_results_though_a_worker_is_killed(
+    solitaire, tmp_path, monkeypatch
+):
     play, marker, here = random.policy_for(None), str(tmp_path / "killed"), os.getpid()
 
     def dies_once(observations, masks, context):
@@ -28,6 +32,17 @@ def test_a_real_cluster_gives_local_results_though_a_worker_is_killed(solitaire,
         assert os.path.exists(marker)
         with pytest.raises(ValueError, match="policy's answer"):
             evaluate(lambda observations, masks: 0, **job, ray=address)
+
+        # A cluster that reports more cores after the first result is given more chunks at once.
+        import ray
+
+        chunks, cores = iter(range(99)), {"CPU": 1}
+        monkeypatch.setattr(ray, "cluster_resources", lambda: cores)
+        with closing(map_on_ray(abs, chunks, address)) as results:
+            assert next(results) == 0
+            cores["CPU"] = 5
+            assert next(results) == 1
+            assert next(chunks) > 20
 
         solve = "solve EightOff-v0 --deals 1-700 --out"
         subprocess.run([*COMMAND, *solve.split(), "there", "--ray", address], check=True)

@@ -1,6 +1,8 @@
 """The arguments that several subcommands share."""
 
 import argparse
+import os
+import pkgutil
 import sys
 from collections.abc import Collection
 from contextlib import suppress
@@ -11,6 +13,7 @@ from solitaire_agents import load_agent
 
 from solitaire_env import Agent, Position, checks, files
 from solitaire_env.envs.settings import KEYWORDS, Settings
+from solitaire_env.evaluation.context import BATCH_SIZE
 from solitaire_env.evaluation.policies import validated_by_argmax
 from solitaire_env.solver.deal_verdicts import GAME_KEYWORDS
 from solitaire_env.solver.search import DEFAULT_MAX_STATES
@@ -25,7 +28,10 @@ _WORDS = {"true": True, "false": False, "none": None}
 
 
 def add_game(
-    parser: argparse.ArgumentParser, text: str = "such as EightOff-v0", **more: Any
+    parser: argparse.ArgumentParser,
+    text: str = "such as EightOff-v0",
+    example: str = "cells=3",
+    **more: Any,
 ) -> None:
     parser.add_argument("game", metavar="GAME", help=text, **more)
     parser.add_argument(
@@ -33,7 +39,7 @@ def add_game(
         action="append",
         default=[],
         metavar="NAME=VALUE",
-        help="an environment keyword, such as cells=3; may be repeated",
+        help=f"an environment keyword, such as {example}; may be repeated",
     )
 
 
@@ -73,8 +79,12 @@ def start_position(options: argparse.Namespace) -> Position:
 
 def add_agent(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--agent", required=True, help=AGENTS)
-    parser.add_argument("--seed", type=int, default=0, help="of a stochastic agent (default: 0)")
+    add_seed(parser)
     parser.add_argument("--deterministic", action="store_true", help="take an SB3 model's argmax")
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="of a stochastic agent (default: 0)")
 
 
 def chosen_agent(options: argparse.Namespace) -> Agent:
@@ -91,6 +101,47 @@ def chosen_agent(options: argparse.Namespace) -> Agent:
             file=sys.stderr,
         )
     return agent
+
+
+def add_play(parser: argparse.ArgumentParser, statistics: str = "store") -> None:
+    parser.add_argument(
+        "--batch-size",
+        type=int,
+        default=BATCH_SIZE,
+        metavar="N",
+        help=f"the games played side by side, and saved together (default: {BATCH_SIZE})",
+    )
+    parser.add_argument(
+        "--wrapper",
+        action="append",
+        default=[],
+        metavar="MODULE:NAME",
+        help="an observation wrapper that the agent was trained with; may be repeated",
+    )
+    parser.add_argument(
+        "--vec-normalize",
+        action=statistics,
+        type=Path,
+        metavar="FILE",
+        help="the statistics that an agent's VecNormalize saved",
+    )
+
+
+def play_options(options: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "batch_size": options.batch_size,
+        "wrappers": list(map(_imported, options.wrapper)),
+        "vec_normalize": options.vec_normalize,
+    }
+
+
+def _imported(name: str) -> Any:
+    if os.getcwd() not in sys.path:  # as `python -m` would; an installed command does not
+        sys.path.insert(0, os.getcwd())
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"cannot import the wrapper {name}: {error}") from None
 
 
 def add_state_limit(parser: argparse.ArgumentParser) -> None:

@@ -1,30 +1,46 @@
-"""Set evaluations, or the learning curves of training runs, side by side."""
+"""Set evaluations, scorecards, or the learning curves of training runs side by side."""
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from solitaire_env import Report, checks
 from solitaire_env.evaluation.report import format_helps
 from solitaire_env.jobs.folders import SUMMARY
+from solitaire_experiments import comparison
 from solitaire_experiments.commands import arguments
-from solitaire_experiments.comparison import (
-    Entry,
-    differences,
-    evaluation_conditions,
-    paired_table,
-    results_table,
-    training_conditions,
+from solitaire_experiments.scorecard import scores
+from solitaire_experiments.scorecard.reference import reference_results
+from solitaire_experiments.tables import (
+    TABLE_SUFFIXES,
+    Row,
+    format_table,
+    number,
+    printable,
+    span,
+    write_tables,
 )
-from solitaire_experiments.tables import format_table, printable
 from solitaire_experiments.training.logs import validation_curve
 from solitaire_experiments.training.settings import SETTINGS_FILE, read_settings
 
+Groups: TypeAlias = dict[str, list[Path]]
+
+_RUN, _RESULTS, _SCORECARD = "is a training run", "holds results", "holds a scorecard"
+
+
+class _Findings(NamedTuple):
+    tables: Sequence[Sequence[Row]]
+    conditions: list[tuple[str, dict[str, Any]]]
+    plotted: Any = None
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folders", nargs="*", metavar="DIR", help="results, or training runs")
+    parser.add_argument(
+        "folders", nargs="*", metavar="DIR", help="results, scorecards, or training runs"
+    )
     parser.add_argument(
         "--group",
         nargs="+",
@@ -33,6 +49,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("NAME", "DIR"),
         help="one method, with a folder for each seed; may be repeated",
     )
+    parser.add_argument(
+        "--reference",
+        action="append",
+        default=[],
+        metavar="METHOD",
+        help="add this shipped result to the scorecards; may be repeated",
+    )
+    parser.add_argument(
+        "--table",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="write a .csv, .md or .tex; may be repeated",
+    )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf")
     parser.add_argument("--x", choices=("steps", "seconds"), default="steps", help="of the curves")
     arguments.add_force(parser)
@@ -40,41 +71,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     groups = _groups(options)
-    folders = [folder for group in groups.values() for folder in group]
-    runs = [folder for folder in folders if (folder / SETTINGS_FILE).is_file()]
-    if runs and (evaluated := [folder for folder in folders if (folder / SUMMARY).is_file()]):
-        raise ValueError(
-            f"{runs[0]} is a training run and {evaluated[0]} holds results; "
-            "evaluate the run first, or compare runs with runs"
-        )
-    plots = None
+    kind = _kind([folder for group in groups.values() for folder in group])
+    if options.reference and kind != _SCORECARD:
+        raise ValueError("--reference is for scorecards, the folders that benchmark writes")
+    if options.plot and kind == _SCORECARD:
+        raise ValueError("--plot is for results folders, such as a scorecard's agent-1/test")
     if options.plot:
         plots = checks.import_extra("solitaire_experiments.plots", "plot")
         arguments.check_new_file(options.plot, options.force, [".png", ".svg", ".pdf"])
+    for path in options.table:
+        arguments.check_new_file(path, options.force, TABLE_SUFFIXES)
 
-    if runs:
-        curves = {name: [validation_curve(f, options.x) for f in fs] for name, fs in groups.items()}
-        print(format_table([_run_row(name, fs, options.x) for name, fs in groups.items()]))
-        _warn([(str(run), training_conditions(read_settings(run / SETTINGS_FILE))) for run in runs])
-        if plots:
-            plots.plot_curves(options.plot, curves, options.x)
-        return 0
-
-    entries = [Entry(name, list(map(Report.load, group))) for name, group in groups.items()]
-    print("\n\n".join(filter(None, [results_table(entries), paired_table(entries)])))
-    _warn([(e.name, evaluation_conditions(report)) for e in entries for report in e.reports])
-    if plots:
-        plots.plot_win_rates(options.plot, entries)
+    if kind == _RUN:
+        found = _training_runs(groups, options.x)
+    else:
+        found = _evaluations(groups) if kind == _RESULTS else _scorecards(groups, options.reference)
+    tables = [table for table in found.tables if table]
+    for path in options.table:
+        write_tables(path, tables)
+    if options.plot and kind == _RUN:
+        plots.plot_curves(options.plot, found.plotted, options.x)
+    elif options.plot:
+        plots.plot_win_rates(options.plot, found.plotted)
+    print("\n\n".join(map(format_table, tables)), flush=True)
+    for difference in comparison.differences(found.conditions):
+        print(f"warning: {printable(difference)}", file=sys.stderr)
     return 0
 
 
-def _warn(conditions: list[tuple[str, dict[str, Any]]]) -> None:
-    for difference in differences(conditions):
-        print(f"warning: {printable(difference)}", file=sys.stderr)
-
-
-def _groups(options: argparse.Namespace) -> dict[str, list[Path]]:
-    groups: dict[str, list[Path]] = {}
+def _groups(options: argparse.Namespace) -> Groups:
+    groups: Groups = {}
     for name, *folders in [[folder, folder] for folder in options.folders] + options.group:
         if not folders:
             raise ValueError(f"--group takes a name and then folders, but got only {name!r}")
@@ -86,16 +112,75 @@ def _groups(options: argparse.Namespace) -> dict[str, list[Path]]:
     return groups
 
 
-def _run_row(name: str, folders: list[Path], x_name: str) -> dict[str, str]:
-    ends = [(x[-1], y[-1]) for x, y in (validation_curve(folder, x_name) for folder in folders)]
-    spent, rates = zip(*ends, strict=True)
-    settings = [read_settings(folder / SETTINGS_FILE) for folder in folders]
-    return {
-        "training": name,
-        "game": " / ".join(sorted({each["game"] for each in settings})),
-        "helps": " / ".join(sorted({format_helps(each["env"]) for each in settings})),
-        "runs": str(len(folders)),
-        x_name: f"{fmean(spent):,.0f}",
-        "last validation": f"{fmean(rates):.1%}",
-        "worst to best": f"{min(rates):.1%} to {max(rates):.1%}",
-    }
+def _kind(folders: list[Path]) -> str:
+    kinds = {}
+    for folder in folders:
+        if (folder / SETTINGS_FILE).is_file():
+            kinds[_RUN] = folder
+        elif (folder / SUMMARY).is_file():
+            kinds[_RESULTS] = folder
+        elif (folder / scores.SCORES_FILE).is_file() or scores.seed_folder(folder, 1).is_dir():
+            kinds[_SCORECARD] = folder
+    if len(kinds) > 1:
+        found = " and ".join(f"{folder} {kind}" for kind, folder in kinds.items())
+        raise ValueError(f"{found}; compare folders of one kind")
+    return next(iter(kinds), _RESULTS)
+
+
+def _evaluations(groups: Groups) -> _Findings:
+    entries = [comparison.Entry(name, list(map(Report.load, groups[name]))) for name in groups]
+    wins = {entry.name: entry.wins for entry in entries} if len(entries) > 1 else {}
+    return _Findings(
+        [[entry.row() for entry in entries], *comparison.pair_tables(wins)],
+        [
+            (entry.name, comparison.evaluation_conditions(report))
+            for entry in entries
+            for report in entry.reports
+        ],
+        entries,
+    )
+
+
+def _scorecards(groups: Groups, methods: list[str]) -> _Findings:
+    if any(len(folders) > 1 for folders in groups.values()):
+        raise ValueError("a scorecard holds all seeds of its method, so give it no group")
+    cards = {name: scores.read_scores(folder) for name, (folder,) in groups.items()}
+    shipped = {row["method"]: row for row in reference_results(next(iter(cards.values()))["id"])}
+    checks.known_names("reference result", methods, shipped)
+    cards |= {f"{method} (reference)": shipped[method] for method in methods}
+
+    rows = [
+        {"method": n, "game": card["id"], **scores.score_cells(card)} for n, card in cards.items()
+    ]
+    singles: list[Row] = []
+    several: list[Row] = []
+    for set_name in scores.SETS:
+        wins = {name: scores.wins_by_deal(card, set_name) for name, card in cards.items()}
+        for table, pairs in zip((singles, several), comparison.pair_tables(wins), strict=True):
+            table += [{"set": set_name, **pair} for pair in pairs]
+    conditions = [
+        (name, comparison.game_conditions(card["id"], dict.fromkeys(card["helps"], True)))
+        for name, card in cards.items()
+    ]
+    return _Findings([rows, singles, several], conditions)
+
+
+def _training_runs(groups: Groups, x_name: str) -> _Findings:
+    curves = {name: [validation_curve(run, x_name) for run in groups[name]] for name in groups}
+    settings = {run: read_settings(run / SETTINGS_FILE) for runs in groups.values() for run in runs}
+    rows: list[Row] = []
+    for name, runs in groups.items():
+        spent, rates = zip(*((x[-1], y[-1]) for x, y in curves[name]), strict=True)
+        rows.append(
+            {
+                "training": name,
+                "game": " / ".join(sorted({settings[run]["game"] for run in runs})),
+                "helps": " / ".join(sorted({format_helps(settings[run]["env"]) for run in runs})),
+                "runs": number(len(runs), "d"),
+                x_name: number(fmean(spent), ",.0f"),
+                "last validation": number(fmean(rates), ".1%"),
+                "worst to best": span(min(rates), max(rates), ".1%"),
+            }
+        )
+    conditions = [(str(run), comparison.training_conditions(settings[run])) for run in settings]
+    return _Findings([rows], conditions, curves)

@@ -3,7 +3,6 @@
 import argparse
 
 from solitaire_env import Variant, evaluate
-from solitaire_env.evaluation.context import BATCH_SIZE
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.deal_text import parse_deals
 
@@ -12,17 +11,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_game(parser)
     arguments.add_agent(parser)
     parser.add_argument(
-        "--deals", default="test", help="test (the default), validation, or such as 1-1000,11982"
+        "--deals",
+        default="test",
+        help="test (the default), another named set, or such as 1-1000,11982",
     )
     parser.add_argument("--oracle", action="store_true", help="ask the solver why games were lost")
     arguments.add_state_limit(parser)
-    parser.add_argument(
-        "--batch-size",
-        type=int,
-        default=BATCH_SIZE,
-        metavar="N",
-        help=f"the games played side by side, and saved together (default: {BATCH_SIZE})",
-    )
+    arguments.add_play(parser)
     arguments.add_job(parser)
 
 
@@ -40,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
         deterministic=options.deterministic,
         oracle=options.oracle,
         max_states=options.max_states,
-        batch_size=options.batch_size,
+        **arguments.play_options(options),
         **arguments.job_options(options),
         **keywords,
     )

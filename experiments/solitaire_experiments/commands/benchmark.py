@@ -1,0 +1,40 @@
+"""Score a method on the benchmark's fixed deals, beside the reference results."""
+
+import argparse
+
+from solitaire_experiments.commands import arguments
+from solitaire_experiments.scorecard.protocol import benchmark
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_game(
+        parser, "EightOff-v0 or HalfCell-v0", example="no_repeat=true, or another help"
+    )
+    parser.add_argument(
+        "--agent",
+        required=True,
+        action="append",
+        help=f"{arguments.AGENTS}; repeat it for each training seed",
+    )
+    arguments.add_seed(parser)
+    parser.add_argument(
+        "--deterministic",
+        action=argparse.BooleanOptionalAction,
+        help="take an SB3 model's argmax (default: if that is how the run was validated)",
+    )
+    arguments.add_play(parser, statistics="append")
+    arguments.add_job(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    card = benchmark(
+        options.agent,
+        options.game,
+        options.seed,
+        deterministic=options.deterministic,
+        **arguments.play_options(options),
+        **arguments.job_options(options),
+        **arguments.keywords(options, arguments.PLAY_KEYWORDS),
+    )
+    print(card)
+    return 0

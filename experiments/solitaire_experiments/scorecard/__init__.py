@@ -1,0 +1,1 @@
+"""The benchmark: fixed deals, one scorecard, and the reference results that ship."""

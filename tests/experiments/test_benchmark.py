@@ -1,0 +1,167 @@
+import importlib.util
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from solitaire_agents import greedy, random
+from solitaire_experiments.scorecard.card import Scorecard
+from solitaire_experiments.scorecard.protocol import benchmark
+from solitaire_experiments.scorecard.reference import REFERENCE_FILE, read_reference
+from support import DATA, HELPS, ROOT
+
+from solitaire_env import Report, deal_numbers, fewest_actions
+from solitaire_env.files import sole_writer
+
+# Games that end soon, since each agent plays 4,000.
+QUICK = replace(random, keywords={"observation": "board", **HELPS})
+
+
+def script(name):
+    path = ROOT / "experiments" / "benchmarks" / f"{name}.py"
+    spec = importlib.util.spec_from_file_location(name, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    """Two seeds of one method."""
+    folder = tmp_path_factory.mktemp("scored")
+    with pytest.warns(UserWarning, match="random repeats an earlier agent"):
+        card = benchmark([QUICK, QUICK], "EightOff-v0", out=folder)
+    assert card == Scorecard.load(folder)
+    return folder
+
+
+def test_the_scores_are_those_of_the_episodes(scored):
+    scores = json.loads((scored / "scores.json").read_text())
+    sets = {"test": range(1, 2001), "hard-test": deal_numbers("hard-test", "EightOff-v0")}
+    for name, deals in sets.items():
+        reports = [Report.load(scored / f"agent-{place}" / name) for place in (1, 2)]
+        assert [episode.deal for episode in reports[1].episodes] == list(deals)
+        assert [(r.summary["seed"], r.summary["max_episode_steps"]) for r in reports] == [
+            (0, 1000),
+            (1, 1000),
+        ]
+        assert scores["win_rates"][name] == pytest.approx(np.mean([r.win_rate for r in reports]))
+        low, high = scores["intervals"][name]
+        assert low <= min(r.win_rate for r in reports) <= max(r.win_rate for r in reports) <= high
+    excess = [
+        len(episode.actions) - fewest_actions("EightOff-v0")[episode.deal][1]
+        for place in (1, 2)
+        for episode in Report.load(scored / f"agent-{place}" / "test").episodes[:1000]
+        if episode.won
+    ]
+    assert scores["excess_actions"] == pytest.approx(np.mean(excess))
+    assert (scores["helps"], scores["sampled"]) == (list(HELPS), True)
+    lines = str(Scorecard.load(scored)).splitlines()
+    assert [line.split()[0] for line in lines[3:6]] == ["random", "random", "mean"]
+    assert f"{scores['win_rates']['test']:.2%}" in lines[5]
+
+
+@pytest.mark.filterwarnings("ignore:random repeats")
+def test_a_stopped_benchmark_resumes_to_the_same_files(scored, refused):
+    shutil.copytree(scored, "cut")
+    Path("cut/scores.json").unlink()
+    episodes = Path("cut/agent-2/hard-test/episodes.jsonl")
+    episodes.write_bytes(episodes.read_bytes()[:-100])
+    assert "unfinished" in refused("compare cut")
+    assert "holds a benchmark" in refused("benchmark EightOff-v0 --agent random --out cut")
+    assert "more agents" in refused("benchmark EightOff-v0 --agent random --out cut --resume")
+    with pytest.raises(ValueError, match="seed was 0, and is now 5"):
+        benchmark([QUICK, QUICK], "EightOff-v0", 5, out="cut", resume=True)
+    with sole_writer(Path("cut")), pytest.raises(ValueError, match="another process"):
+        benchmark([QUICK, QUICK], "EightOff-v0", out="cut", resume=True)
+    benchmark([QUICK, QUICK], "EightOff-v0", out="cut", resume=True)
+    assert contents("cut") == contents(scored)
+
+
+def test_the_command_gives_the_shipped_result(solitaire):
+    status, output, errors = solitaire("benchmark EightOn-v0 --agent greedy --jobs 1 --out new")
+    assert (status, errors) == (0, "")
+    own, shipped = (
+        line.split()[2:] for line in output.splitlines() if line[:7] == "greedy " and "%" in line
+    )
+    assert own == shipped
+    output = solitaire("compare new --reference greedy --reference solver")[1]
+    assert "test new greedy (reference) 2,000 0 0 1 " in " ".join(output.split())
+
+
+def test_scorecards_side_by_side(scored, solitaire, refused):
+    _, output, errors = solitaire("compare --reference random --table t.csv", scored)
+    assert [line.split()[0] for line in output.splitlines()[-2:]] == ["test", "hard-test"]
+    assert "Welch's p" in output
+    assert "the helps differ" in errors
+    assert repr(Scorecard.load(scored).intervals["test"][1]) in Path("t.csv").read_text()
+    assert "did you mean 'greedy'" in refused("compare --reference gredy", scored)
+    assert "of one kind" in refused("compare", scored, scored / "agent-1" / "test")
+
+
+def test_a_run_plays_as_it_was_validated(refused):
+    """The stored run trained with no_repeat, and only a model that samples differs from greedy."""
+    seeds = f"--agent {DATA / 'v1' / 'training'} --agent"
+    helps = " ".join(f"--set {name}=true" for name in HELPS)
+    assert "deterministic for" in refused(f"benchmark HalfCell-v0 {helps} {seeds} random")
+    assert "sampled for" in refused(f"benchmark HalfCell-v0 --no-deterministic {seeds} greedy")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("BakersGame-v0 --agent greedy", "is for EightOff and HalfCell"),
+        ("EightOff-v0 --agent greedy --set cells=7", "fixes cells"),
+        ("EightOff-v0 --agent greedy --set max_episode_steps=50", "fixes max_episode_steps"),
+        ("EightOff-v0 --agent greedy --agent solver", "differ in their helps"),
+        ("EightOff-v0 --agent greedy --agent nobody", "unknown agent"),
+        ("EightOff-v0 --agent greedy --agent greedy --vec-normalize a", "give 2 of"),
+        ("EightOff-v0 --agent greedy --jobs 0", "at least 1"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(refused, arguments, message):
+    assert message in refused(f"benchmark {arguments} --out new")
+    assert not Path("new").exists()
+
+
+def test_bad_agents_and_folders_in_python(tmp_path):
+    with pytest.raises(ValueError, match="head start"):
+        benchmark(replace(greedy, keywords={"head_start": 3}), "EightOff-v0")
+    with pytest.raises(ValueError, match="policy's answer"):
+        benchmark(lambda observations, masks: 0, "EightOff-v0", out=tmp_path)
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "notes.txt").touch()
+    with pytest.raises(FileExistsError, match="not an empty folder"):
+        benchmark(greedy, "EightOff-v0", out=tmp_path, resume=True)
+
+
+def test_check_wins_holds_a_scorecard_to_its_games(scored, tmp_path):
+    check, scores = script("check_wins").check, Scorecard.load(scored).scores
+    assert check(scored) == round(2 * 2000 * sum(scores["win_rates"].values()))
+    scores["seeds"][0]["wins"]["test"] = "f" * 500
+    (shutil.copytree(scored, tmp_path / "s") / "scores.json").write_text(json.dumps(scores))
+    with pytest.raises(ValueError, match="not those of its scores"):
+        check(tmp_path / "s")
+
+
+def test_the_shipped_results_and_their_page_are_up_to_date(scored, tmp_path):
+    page = ROOT / "docs" / "protocol.md"
+    copies = [Path(shutil.copy(path, tmp_path)) for path in (REFERENCE_FILE, page)]
+    main, flags = script("reference_results").main, [f"--file={copies[0]}", f"--page={copies[1]}"]
+    main(flags)
+    for copy, path in zip(copies, (REFERENCE_FILE, page), strict=True):
+        is_current = copy.read_text("utf-8") == path.read_text("utf-8")
+        assert is_current, "run experiments/benchmarks/reference_results.py"
+
+    flags += [str(scored), "--method=greedy", "--rests-on=a | b"]
+    with pytest.raises(ValueError, match="allows no helps"):
+        main([*flags, "--track=scratch"])
+    main([*flags, "--track=search"])
+    assert len(read_reference(copies[0])) == len(read_reference())
+    assert "| search | `greedy` | all | sampled | 2 |" in copies[1].read_text("utf-8")
