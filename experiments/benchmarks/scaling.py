@@ -1,6 +1,8 @@
 """The time and peak memory of `solitaire evaluate` and `solve`, at 32,000 and 320,000 deals.
 
 python experiments/benchmarks/scaling.py
+
+It needs `os.wait4`, which Windows lacks.
 """
 
 import os

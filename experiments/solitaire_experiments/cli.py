@@ -1,6 +1,7 @@
 """The `solitaire` command."""
 
 import argparse
+import errno
 import os
 import signal
 import sys
@@ -26,6 +27,7 @@ from solitaire_experiments.tables import printable
 
 COMMANDS = (train, evaluate, benchmark, compare, solve, replay, play, dataset)
 BAD_INPUT, INTERRUPTED = 2, 130
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # The second is what Windows gives.
 
 
 class _Parser(argparse.ArgumentParser):
@@ -64,7 +66,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("\nstopped" + "; add --resume to go on" * bool(can_resume), file=sys.stderr)
         return INTERRUPTED
     except Exception as error:
-        if isinstance(error, BrokenPipeError) and _reader_has_left():  # as after `| head`
+        if (
+            getattr(error, "errno", None) in _CLOSED_PIPE and _reader_has_left()
+        ):  # as after `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 1
         if os.environ.get("SOLITAIRE_TRACEBACK"):
@@ -106,7 +110,7 @@ def _reader_has_left() -> bool:
     """Whether the broken pipe is our output, and not, say, a policy's line to its server."""
     try:
         print(flush=True)
-    except BrokenPipeError:
+    except OSError:
         return True
     return False
 

@@ -75,7 +75,10 @@ def map_on_ray(work: Work, chunks: Iterable[Any], address: str) -> Results:
         if address == "local":
             raise ValueError("give the address of a running Ray cluster; for local cores, use jobs")
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        handler = signal.getsignal(signal.SIGTERM)
         ray.init(address=address, logging_level="ERROR", log_to_driver=False)
+        if callable(handler) and signal.getsignal(signal.SIGTERM) is not handler:
+            signal.signal(signal.SIGTERM, handler)  # Ray's own would exit without a word.
     try:
         remote, shared = ray.remote(lambda work, chunk: _run_for_parent(work, chunk)), ray.put(work)
         references = (remote.remote(shared, chunk) for chunk in chunks)

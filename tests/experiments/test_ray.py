@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from local_ray import local_ray
 from solitaire_agents import random
-from support import COMMAND
+from support import COMMAND, wait_until
 
 from solitaire_env import evaluate
 from solitaire_env.jobs.workers import map_on_ray
@@ -46,6 +46,11 @@ def test_a_real_cluster_gives_local_results_though_a_worker_is_killed(
 
         solve = "solve EightOff-v0 --deals 1-700 --out"
         subprocess.run([*COMMAND, *solve.split(), "there", "--ray", address], check=True)
+        endless = ["solve", "EightOff-v0", "--deals", "train", "--out", "endless", "--ray", address]
+        with subprocess.Popen([*COMMAND, *endless], stderr=-1, text=True) as process:
+            wait_until((tmp_path / "endless" / "episodes.jsonl").exists, process)
+            process.terminate()
+            assert "add --resume" in process.communicate()[1]
     solitaire(f"{solve} here --jobs 1")
     for name in ("episodes.jsonl", "summary.json"):
         assert (tmp_path / "there" / name).read_bytes() == (tmp_path / "here" / name).read_bytes()
