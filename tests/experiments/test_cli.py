@@ -41,9 +41,10 @@ def _own_agents(solitaire, monkeypatch):
     [("silent", "evaluate: ValueError ("), ("lost_its_server", "evaluate: BrokenPipeError: ")],
 )
 def test_a_policys_exception_is_named(solitaire, agent, message):
+    handler = signal.getsignal(signal.SIGTERM)
     status, _, errors = solitaire(f"{SHORT} --agent own_agents:{agent}")
     assert (status, message in errors) == (2, True)
-    assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    assert signal.getsignal(signal.SIGTERM) is handler
 
 
 @pytest.mark.usefixtures("_own_agents")
