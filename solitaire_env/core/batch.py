@@ -1,34 +1,45 @@
 """The kernels that environments call, over arrays with a row for each game.
 
-Each writes a mask and an observation: `codes` or `features`, whichever is not zero wide.
+Each step writes a mask and an observation: `codes` or `features`, whichever is not zero wide.
 """
 
-from solitaire_env.core.board import Array, Board, load, store
+from solitaire_env.core.board import DECK_SIZE, Array, Board, load, store
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.deal import deal
 from solitaire_env.core.episode import (
     PLAYING,
     Episode,
+    History,
     advance,
     begin,
     draw_deal,
-    move_for,
+    offer_moves,
 )
 from solitaire_env.core.features import write_features
-from solitaire_env.core.rules import NO_MOVE, write_mask
+from solitaire_env.core.rules import NO_MOVE, find_move, write_mask
 
 DRAW, HANDED_IN = -1, 0  # in place of a deal number
-KEEP = -2  # in place of an action: only show the game
+KEEP = -1  # in place of `step_game`'s action: only show the game
 TERMINATED, TRUNCATED, IS_SUCCESS, ILLEGAL_ACTION = range(4)  # the rows of `flags`
 DEAL, CARDS_HOME = range(2)  # the rows of `counts`
+
+_BLOCK = 16
+
+
+@helper
+def _history_of(histories: History, game: int) -> History:
+    if histories is None:
+        return None
+    return histories[game]
 
 
 @helper
 def _show(board: Board, episode: Episode, codes: Array, features: Array, mask: Array) -> None:
     write_mask(board, episode.moves, episode.listed, mask)
-    store(board, codes)
     if len(features):
         write_features(board, features)
+    else:
+        store(board, codes)
 
 
 @kernel
@@ -36,26 +47,26 @@ def start_games(
     tasks: Array,
     boards: Array,
     episodes: Array,
-    keys: Array,
-    index: Array,
+    histories: History,
+    listed_deals: Array,
+    dealt_cells: Array,
     games: Array,
     deals: Array,
     positions: Array,
-    listed_deals: Array,
-    dealt_cells: Array,
 ) -> None:
     """Start `games[row]` from `deals[row]`, or from `positions[row]` where that is HANDED_IN."""
     task = tasks[0]
     for row in range(len(games)):
         game, number = games[row], deals[row]
-        board, episode = boards[game], episodes[game]
+        board, episode, history = boards[game], episodes[game], _history_of(histories, game)
         if number == DRAW:
             number = draw_deal(task, listed_deals, episode)
         if number == HANDED_IN:
             load(board, positions[row])
         else:
             deal(board, number, task.head_start, dealt_cells, episode.actions)
-        begin(task, board, episode, keys[game], index[game], number)
+        begin(episode, history, number)
+        offer_moves(task, board, episode, history)
 
 
 @kernel
@@ -63,20 +74,20 @@ def step_game(
     tasks: Array,
     boards: Array,
     episodes: Array,
-    keys: Array,
-    index: Array,
+    histories: History,
     action: int,
     codes: Array,
     features: Array,
     mask: Array,
-) -> tuple[float, bool, int, bool, int]:
+) -> tuple[float, bool, int, bool]:
     """Step a batch of one. Scalars come back directly, since arguments are most of the cost."""
-    board, episode = boards[0], episodes[0]
+    board, episode, history = boards[0], episodes[0], _history_of(histories, 0)
     reward = 0.0
     if action != KEEP:
-        reward = advance(tasks[0], board, episode, keys[0], index[0], action)
+        reward = advance(tasks[0], board, episode, history, action)
+        offer_moves(tasks[0], board, episode, history)
     _show(board, episode, codes, features, mask)
-    return reward, episode.is_over, board.cards_home, episode.was_illegal, episode.remembered
+    return reward, episode.is_over, board.cards_home, episode.was_illegal
 
 
 @kernel
@@ -84,8 +95,9 @@ def step_games(
     tasks: Array,
     boards: Array,
     episodes: Array,
-    keys: Array,
-    index: Array,
+    histories: History,
+    listed_deals: Array,
+    dealt_cells: Array,
     games: Array,
     actions: Array,
     start: int,
@@ -96,37 +108,58 @@ def step_games(
     rewards: Array,
     flags: Array,
     counts: Array,
-) -> int:
-    """Step `games[start:stop]`, or only show those whose action is KEEP.
+) -> None:
+    """Step `games[start:stop]`, or deal anew those that are over. With no actions, only show them.
 
-    Returns the size of the largest `no_repeat` set.
+    Each stage runs over a block of games, so that the processor overlaps one game's waits with the
+    next one's work.
     """
     task = tasks[0]
-    most_remembered = 0
-    for row in range(start, stop):
-        game = games[row]
-        board, episode = boards[game], episodes[game]
-        rewards[row] = 0
-        if actions[row] != KEEP:
-            rewards[row] = advance(task, board, episode, keys[game], index[game], actions[row])
-        _show(board, episode, codes[row], features[row], masks[row])
-        flags[TERMINATED, row] = episode.status != PLAYING
-        flags[TRUNCATED, row] = episode.steps >= task.step_limit
-        flags[IS_SUCCESS, row] = board.cards_home == 52
-        flags[ILLEGAL_ACTION, row] = episode.was_illegal
-        counts[DEAL, row] = episode.deal
-        counts[CARDS_HOME, row] = board.cards_home
-        most_remembered = max(most_remembered, episode.remembered)
-    return most_remembered
+    for first in range(start, stop, _BLOCK):
+        rows = range(first, min(first + _BLOCK, stop))
+        for row in rows:
+            game = games[row]
+            board, episode, history = boards[game], episodes[game], _history_of(histories, game)
+            if len(actions) == 0:
+                rewards[row] = 0
+            elif episode.is_over:
+                number = draw_deal(task, listed_deals, episode)
+                deal(board, number, task.head_start, dealt_cells, episode.actions)
+                begin(episode, history, number)
+                rewards[row] = 0
+            else:
+                rewards[row] = advance(task, board, episode, history, actions[row])
+        if len(actions):
+            for row in rows:
+                game = games[row]
+                offer_moves(task, boards[game], episodes[game], _history_of(histories, game))
+        for row in rows:
+            board, episode = boards[games[row]], episodes[games[row]]
+            _show(board, episode, codes[row], features[row], masks[row])
+            flags[TERMINATED, row] = episode.status != PLAYING
+            flags[TRUNCATED, row] = episode.steps >= task.step_limit
+            flags[IS_SUCCESS, row] = board.cards_home == DECK_SIZE
+            flags[ILLEGAL_ACTION, row] = episode.was_illegal
+            counts[DEAL, row] = episode.deal
+            counts[CARDS_HOME, row] = board.cards_home
+
+
+@kernel
+def first_outside(episodes: Array, games: Array, actions: Array, action_count: int) -> int:
+    """The first row of a running game whose action is outside the space, or -1."""
+    for row in range(len(actions)):
+        if not 0 <= actions[row] < action_count and not episodes[games[row]].is_over:
+            return row
+    return -1
 
 
 @kernel
 def first_illegal(boards: Array, episodes: Array, games: Array, actions: Array) -> int:
-    """The first row whose action would count as illegal, or -1."""
+    """The first row of a running game whose action would count as illegal, or -1."""
     for row in range(len(games)):
         board, episode = boards[games[row]], episodes[games[row]]
-        is_checked = actions[row] != KEEP and episode.listed > 0
-        if is_checked and move_for(board, episode, actions[row]) == NO_MOVE:
+        is_checked = episode.listed > 0 and not episode.is_over
+        if is_checked and find_move(board, episode.moves, episode.listed, actions[row]) == NO_MOVE:
             return row
     return -1
 
@@ -135,16 +168,3 @@ def first_illegal(boards: Array, episodes: Array, games: Array, actions: Array) 
 def write_masks(boards: Array, episodes: Array, masks: Array) -> None:
     for game in range(len(boards)):
         write_mask(boards[game], episodes[game].moves, episodes[game].listed, masks[game])
-
-
-@kernel
-def first_outside(actions: Array, ignored: Array, action_count: int) -> int:
-    """The first row, of those not ignored, whose action is outside the space, or -1."""
-    for row in ignored:
-        actions[row] = 0
-    for row in range(len(actions)):
-        if not 0 <= actions[row] < action_count:
-            return row
-    for row in ignored:
-        actions[row] = KEEP
-    return -1

@@ -16,7 +16,7 @@ Board: TypeAlias = Any  # one record of dtype BOARD
 Array: TypeAlias = NDArray[Any]
 
 FIRST_CARD, CARD_END = 4, 56
-SUITS = 4
+SUITS, DECK_SIZE = 4, 52
 KING = 13
 NOWHERE = 19  # the pile of a card that is home or does not exist
 FAR = 100  # that pile's height, so that no such card seems within reach

@@ -4,13 +4,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.core import seen
-from solitaire_env.core.board import Array, Board
+from solitaire_env.core.board import DECK_SIZE, Array, Board
 from solitaire_env.core.compiler import helper
+from solitaire_env.core.history import may_repeat, remember, repeats, start_history
 from solitaire_env.core.rules import (
     MAX_MOVES,
     NO_MOVE,
-    action_of,
+    find_move,
     head_of,
     list_moves,
     play,
@@ -22,6 +22,7 @@ from solitaire_env.core.rules import (
 
 Task: TypeAlias = Any  # one record of dtype TASK
 Episode: TypeAlias = Any  # one record of dtype EPISODE
+History: TypeAlias = Any  # an array, or None without `no_repeat`, whose code is then not compiled
 
 PLAYING, WON, EMPTY_MASK, ILLEGAL = range(4)
 
@@ -37,7 +38,6 @@ TASK = np.dtype(
         ("illegal_ends", np.bool_),
         ("auto_play", np.bool_),
         ("prune_symmetric", np.bool_),
-        ("no_repeat", np.bool_),
     ],
     align=True,
 )
@@ -47,14 +47,16 @@ EPISODE = np.dtype(
         ("stream", np.uint64),  # the state of this game's SplitMix64
         ("deal", np.int64),
         ("steps", np.int64),
-        ("remembered", np.int32),  # positions in the `no_repeat` set
+        ("hash", np.int64),  # This and the next two belong to the history.
+        ("remembered", np.int32),
+        ("filter_words", np.int32),
         ("status", np.int8),
         ("is_over", np.bool_),  # terminated or truncated
         ("was_illegal", np.bool_),
         ("played", np.int8),
         ("listed", np.int16),
         ("moves", np.int16, MAX_MOVES),  # the first `listed` are the moves in the mask
-        ("actions", np.int16, 53),  # the first `played` were made by the last step
+        ("actions", np.int16, DECK_SIZE + 1),  # the first `played` were made by the last step
     ],
     align=True,
 )
@@ -62,101 +64,85 @@ EPISODE = np.dtype(
 
 @helper
 def draw_deal(task: Task, listed_deals: Array, episode: Episode) -> int:
+    """The next deal of the game's stream. The constants are SplitMix64's."""
     episode.stream += np.uint64(0x9E3779B97F4A7C15)
     bits = episode.stream
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    choice = np.int64((bits ^ bits >> np.uint64(31)) % np.uint64(task.deal_count))
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    bits ^= bits >> np.uint64(31)
     if len(listed_deals):
-        return int(listed_deals[choice])
-    return int(task.first_deal + choice * task.deal_stride)
+        return int(listed_deals[bits % np.uint64(len(listed_deals))])
+    return int(task.first_deal + np.int64(bits % np.uint64(task.deal_count)) * task.deal_stride)
 
 
 @helper
-def begin(task: Task, board: Board, episode: Episode, keys: Array, index: Array, deal: int) -> None:
-    """Start an episode on a board that has been laid out."""
-    _forget_history(episode, keys, index)
+def begin(episode: Episode, history: History, deal: int) -> None:
+    """Start an episode on a board that has been laid out. `offer_moves` must follow."""
     episode.deal = deal
     episode.steps = 0
     episode.status = PLAYING
-    episode.is_over = False
     episode.was_illegal = False
     episode.played = 0
-    _offer_moves(task, board, episode, keys, index)
+    if history is not None:
+        start_history(episode, history)
 
 
 @helper
-def _forget_history(episode: Episode, keys: Array, index: Array) -> None:
-    seen.forget(keys, index, episode.remembered)
-    episode.remembered = 0
+def reward_for(board: Board, were_home: int, rewards_cards: bool) -> float:
+    """Of the move that led to `board`: 1/52 for each card that went home, and 1 for a win."""
+    gained = rewards_cards * (board.cards_home - were_home)
+    return float(gained / DECK_SIZE + (board.cards_home == DECK_SIZE))
 
 
 @helper
-def _offer_moves(task: Task, board: Board, episode: Episode, keys: Array, index: Array) -> None:
-    """List the moves of a position that has just been reached, as the helps allow."""
+def advance(task: Task, board: Board, episode: Episode, history: History, action: int) -> float:
+    """Take one step of a running episode, and return its reward. `offer_moves` must follow."""
+    move = find_move(board, episode.moves, episode.listed, action)
+    episode.steps += 1
+    episode.was_illegal = (move == NO_MOVE) & (episode.listed > 0)
+    if move == NO_MOVE:
+        episode.played = 0
+        if episode.was_illegal and task.illegal_ends:
+            episode.status = ILLEGAL
+        return float(task.illegal_reward) if episode.was_illegal else 0.0
+    were_home, card = board.cards_home, head_of(board, move)
+    left = board.under[card]
+    play(board, move)
+    episode.actions[0] = action
+    episode.played = play_safe_moves(board, episode.actions, 1) if task.auto_play else 1
+    if history is not None:
+        if board.cards_home > were_home:
+            start_history(episode, history)  # No card comes back, so none of it can recur.
+        else:
+            remember(episode, history, card, left, board.under[card])
+    return reward_for(board, were_home, task.rewards_cards)
+
+
+@helper
+def offer_moves(task: Task, board: Board, episode: Episode, history: History) -> None:
+    """List the moves that the helps allow, and end the episode if its step left none."""
     episode.listed = list_moves(board, episode.moves, task.prune_symmetric)
-    if not task.no_repeat:
-        return
-    seen.add(keys, index, board.words, seen.find(keys, index, board.words), episode.remembered)
-    episode.remembered += 1
-    if task.auto_play and safe_move(board) != NO_MOVE:
-        return  # A first position: any move sends a card home, so none can repeat.
+    if history is not None:  # noqa: SIM102 (Numba drops a branch only on this test alone.)
+        # With a safe card left, as only at a first position, any move sends a card home.
+        if not (task.auto_play and episode.played == 0 and safe_move(board) != NO_MOVE):
+            _drop_repeats(board, episode, history)
+    if episode.status == ILLEGAL:
+        episode.listed = 0
+    elif episode.listed == 0 and episode.steps:
+        episode.status = WON if board.cards_home == DECK_SIZE else EMPTY_MASK
+    episode.is_over = (episode.status != PLAYING) | (episode.steps >= task.step_limit)
+
+
+@helper
+def _drop_repeats(board: Board, episode: Episode, history: Array) -> None:
     kept = 0
     for number in range(episode.listed):
         move = episode.moves[number]
+        _, destination, _ = unpack(move)
+        card, support = head_of(board, move), support_at(board, destination)
+        is_suspect = may_repeat(episode, history, board, card, support) & (
+            destination != board.piles
+        )
         episode.moves[kept] = move
-        kept += not _repeats(board, move, keys, index)
+        kept += not (is_suspect and repeats(episode, history, board, card, support))
     episode.listed = kept
-
-
-@helper
-def _repeats(board: Board, move: int, keys: Array, index: Array) -> bool:
-    _, destination, _ = unpack(move)
-    if destination == board.piles:
-        return False
-    # A move changes one byte of the key, so there is no need to play it.
-    head = head_of(board, move)
-    support = board.under[head]
-    board.under[head] = support_at(board, destination)
-    bucket = seen.find(keys, index, board.words)
-    board.under[head] = support
-    return bool(index[bucket])
-
-
-@helper
-def move_for(board: Board, episode: Episode, action: int) -> int:
-    """The move in the mask that `action` stands for, or NO_MOVE."""
-    for number in range(episode.listed):
-        if action_of(board, episode.moves[number]) == action:
-            return int(episode.moves[number])
-    return NO_MOVE
-
-
-@helper
-def advance(
-    task: Task, board: Board, episode: Episode, keys: Array, index: Array, action: int
-) -> float:
-    """Take one step of a running episode, and return its reward."""
-    move = move_for(board, episode, action)
-    episode.steps += 1
-    episode.played = 0
-    episode.was_illegal = move == NO_MOVE and episode.listed > 0
-    reward = 0.0
-    if move != NO_MOVE:
-        were_home = board.cards_home
-        play(board, move)
-        episode.actions[0] = action
-        episode.played = play_safe_moves(board, episode.actions, 1) if task.auto_play else 1
-        if task.no_repeat and board.cards_home > were_home:
-            _forget_history(episode, keys, index)  # No card comes back, so none of it can recur.
-        _offer_moves(task, board, episode, keys, index)
-        reward = task.rewards_cards * (board.cards_home - were_home) / 52 + (board.cards_home == 52)
-    elif episode.was_illegal:
-        reward = task.illegal_reward
-        if task.illegal_ends:
-            episode.status = ILLEGAL
-            episode.listed = 0
-    if episode.listed == 0 and episode.status == PLAYING:
-        episode.status = WON if board.cards_home == 52 else EMPTY_MASK
-    episode.is_over = (episode.status != PLAYING) | (episode.steps >= task.step_limit)
-    return reward

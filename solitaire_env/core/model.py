@@ -2,7 +2,15 @@
 
 from solitaire_env.core.board import Array, load, store
 from solitaire_env.core.compiler import kernel
-from solitaire_env.core.rules import action_of, list_moves, play, play_safe_moves, write_mask
+from solitaire_env.core.episode import reward_for
+from solitaire_env.core.rules import (
+    NO_MOVE,
+    find_move,
+    list_moves,
+    play,
+    play_safe_moves,
+    write_mask,
+)
 
 
 @kernel
@@ -21,15 +29,14 @@ def step_codes(
     for row in range(len(codes)):
         load(board, codes[row])
         listed, rewards[row] = list_moves(board, moves, False), 0
-        for number in range(listed):
-            if action_of(board, moves[number]) == actions[row]:
-                were_home = board.cards_home
-                play(board, moves[number])
-                if auto_play:
-                    play_safe_moves(board, moves, 0)
-                rewards[row] = (board.cards_home - were_home) / 52 + (board.cards_home == 52)
-                listed = list_moves(board, moves, False)
-                store(board, codes[row])
-                break
+        move = find_move(board, moves, listed, actions[row])
+        if move != NO_MOVE:
+            were_home = board.cards_home
+            play(board, move)
+            if auto_play:
+                play_safe_moves(board, moves, 0)
+            rewards[row] = reward_for(board, were_home, True)
+            listed = list_moves(board, moves, False)
+            store(board, codes[row])
         write_mask(board, moves, listed, masks[row])
         terminated[row] = listed == 0

@@ -17,8 +17,9 @@ from solitaire_env.core.board import (
     put_home,
 )
 from solitaire_env.core.compiler import helper
+from solitaire_env.core.lanes import LANES, lane_bits, read_lanes
 
-MAX_MOVES = 104  # with ten columns and eight empty cells
+MAX_MOVES = 7 * LANES  # 104 with ten columns and eight empty cells, rounded up for `find_move`
 NO_MOVE = 0
 
 
@@ -142,6 +143,18 @@ def list_moves(board: Board, moves: Array, distinct: bool) -> int:
             remaining &= remaining - 1
         empty_cells &= 0 if distinct else empty_cells - 1
     return listed
+
+
+@helper
+def find_move(board: Board, moves: Array, listed: int, action: int) -> int:
+    """The one of the first `listed` moves that `action` stands for, or NO_MOVE."""
+    for start in range(0, listed, LANES):
+        some = read_lanes(moves, start)
+        matches = lane_bits((some & 31) * (board.piles + 1) + (some >> 5 & 31) == action)
+        if matches:
+            number = start + lowest_bit(matches)
+            return int(moves[number]) if number < listed else NO_MOVE
+    return NO_MOVE
 
 
 @helper

@@ -3,8 +3,9 @@
 import os
 import reprlib
 import secrets
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -13,10 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solitaire_env import checks
-from solitaire_env.core import batch, seen
-from solitaire_env.core.board import KEY_WORDS, Array
+from solitaire_env.core import batch, history
+from solitaire_env.core.board import Array
 from solitaire_env.core.episode import EPISODE, TASK
-from solitaire_env.envs.settings import HELPS, Settings
+from solitaire_env.envs import pickles
+from solitaire_env.envs.settings import Settings
 from solitaire_env.game import encoding
 from solitaire_env.game.deals import Deals, deal_number, deal_set, head_start_rank
 from solitaire_env.game.position import Position, require_position, stack_codes, trusted_position
@@ -24,9 +26,14 @@ from solitaire_env.game.variants import STEP_LIMIT, Variant
 
 Start = int | Position | None  # a deal number, a position, or a draw from the game's stream
 
+ASSIGNED_GENERATOR = -1  # Gymnasium's `np_random_seed` after an assignment to `np_random`
+MAX_GAMES = 2**20
+MAX_REMEMBERED = 2**26  # by all the games of a batch under `no_repeat`, at 12 bytes each
+
 _NO_LIMIT = 2**62
 _FIRST_HISTORY = 64
 _GAMES_PER_THREAD = 512  # With fewer, waking a thread costs more than it saves.
+_NO_ACTIONS, _NO_POSITIONS = np.empty(0, np.int64), np.empty((0, 0), np.int8)
 
 
 class Step(NamedTuple):
@@ -39,62 +46,64 @@ class Step(NamedTuple):
     counts: Array
 
 
-class OwnsArrays:
-    """Ray unpickles arrays as read-only views of shared memory, which kernels cannot take."""
+class Games:
+    """Kernels check nothing, so a caller that other threads can reach holds `lock` throughout."""
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            self.__dict__[name] = value.copy() if isinstance(value, np.ndarray) else value
-
-
-class Games(OwnsArrays):
     def __init__(
         self, settings: Settings, count: int, step_limit: int | None = None, threads: int = 1
     ) -> None:
         self.settings = settings
         self.variant = variant = settings.variant
         self.threads = threads
+        self.lock = threading.RLock()
+        self.is_dealt = False
         self.everyone = np.arange(count, dtype=np.int64)
         self.boards = encoding.new_boards(variant, count)
         self.episodes = np.zeros(count, EPISODE)
         self.episodes["stream"] = np.frombuffer(secrets.token_bytes(8 * count), np.uint64)
-        self.keys = np.zeros((count, 0, KEY_WORDS), np.int64)
-        self.index = np.zeros((count, 0), np.int32)
-        if settings.no_repeat:
-            self._resize_history(_FIRST_HISTORY)
+        self.histories = (
+            history.new_histories(count, _FIRST_HISTORY) if settings.no_repeat else None
+        )
+        self._steps_with_room = 0
 
         self.tasks = np.zeros(1, TASK)
-        self.tasks["step_limit"] = min(step_limit or _NO_LIMIT, _NO_LIMIT)
         self.tasks["illegal_reward"] = settings.illegal_reward
         self.tasks["rewards_cards"] = settings.reward == "cards"
         self.tasks["illegal_ends"] = settings.on_illegal == "terminate"
-        for name in HELPS:
-            self.tasks[name] = getattr(settings, name)
+        self.tasks["auto_play"] = settings.auto_play
+        self.tasks["prune_symmetric"] = settings.prune_symmetric
+        self.limit_steps(step_limit)
         self.configure(settings.deals, settings.head_start)
 
         self._board_size = encoding.board_size(variant)
         self._dealt_cells = encoding.dealt_cells(variant)
-        self._no_positions = np.empty((0, 0), np.int8)
         shows_board = settings.observation == "board"
         self.codes_width = self._board_size if shows_board else 0
         self.features_width = 0 if shows_board else encoding.features_size(variant)
+
+    def limit_steps(self, step_limit: int | None) -> None:
+        """Truncate episodes at so many steps, or never."""
+        self.tasks["step_limit"] = min(step_limit or _NO_LIMIT, _NO_LIMIT)
 
     def configure(self, deals: Deals | None, head_start: int | None) -> None:
         """Change what later resets deal. Nothing changes unless both values are good."""
         numbers = None if deals is None else deal_set(deals, self.variant)
         if head_start is not None:
             self.tasks["head_start"] = head_start_rank(head_start)
-        if numbers is None:
-            return
-        self.tasks["deal_count"] = len(numbers)
-        self._listed_deals = np.array(() if isinstance(numbers, range) else numbers, np.int64)
         if isinstance(numbers, range):
-            self.tasks["first_deal"], self.tasks["deal_stride"] = numbers.start, numbers.step
+            whole = numbers.start, numbers.step, len(numbers)
+            self.tasks[["first_deal", "deal_stride", "deal_count"]] = whole
+        if numbers is not None:
+            self._listed_deals = np.array(() if isinstance(numbers, range) else numbers, np.int64)
 
     def seed(self, seeds: dict[int, int]) -> None:
         """Restart the streams of deals, from a seed for each of some games."""
         streams = [seed if seed < 2**64 else _folded(seed) for seed in seeds.values()]
         self.episodes["stream"][list(seeds)] = np.array(streams, np.uint64)
+
+    def seed_from(self, generator: np.random.Generator, games: Array) -> None:
+        """Restart these games' streams of deals from a generator."""
+        self.episodes["stream"][games] = generator.integers(2**64, size=len(games), dtype=np.uint64)
 
     def checked_start(self, deal: Any, position: Any) -> Start:
         """One game's reset options."""
@@ -106,7 +115,7 @@ class Games(OwnsArrays):
 
     def start(self, games: Array, starts: Sequence[Start] | None = None) -> None:
         """Begin new episodes, from checked `starts` or else from the games' streams."""
-        deals, positions = np.full(len(games), batch.DRAW, np.int64), self._no_positions
+        deals, positions = np.full(len(games), batch.DRAW, np.int64), _NO_POSITIONS
         for row, start in enumerate(starts or ()):
             if isinstance(start, Position):
                 if not len(positions):
@@ -114,12 +123,11 @@ class Games(OwnsArrays):
                 deals[row], positions[row] = batch.HANDED_IN, stack_codes([start])[0]
             elif start is not None:
                 deals[row] = start
-        batch.start_games(
-            *self._state(), games, deals, positions, self._listed_deals, self._dealt_cells
-        )
+        batch.start_games(*self._state(), games, deals, positions)
+        self.is_dealt = True
 
-    def checked_actions(self, games: Array, actions: Any, ignored: Array | None = None) -> Array:
-        """An action for each of `games` that `step` can trust. Rows in `ignored` become KEEP."""
+    def checked_actions(self, games: Array, actions: Any) -> Array:
+        """An action for each of `games` that `step` can trust."""
         try:
             given = np.asarray(actions)
         except (ValueError, TypeError, RuntimeError) as error:
@@ -133,7 +141,7 @@ class Games(OwnsArrays):
                 f"not {given.dtype}: {reprlib.repr(given.tolist())}"
             )
         checked = given.astype(np.int64, order="C")
-        row = batch.first_outside(checked, games[:0] if ignored is None else ignored, last + 1)
+        row = batch.first_outside(self.episodes, games, checked, last + 1)
         if row >= 0:
             checks.whole_number(f"the action of game {games[row]}", int(given[row]), 0, last)
         if self.settings.on_illegal == "raise":
@@ -141,6 +149,7 @@ class Games(OwnsArrays):
         return checked
 
     def refuse_illegal(self, games: Array, actions: Array) -> None:
+        """Raise a ValueError that explains the first action outside its game's mask."""
         row = batch.first_illegal(self.boards, self.episodes, games, actions)
         if row < 0:
             return
@@ -153,40 +162,48 @@ class Games(OwnsArrays):
             f"the mask allows {allowed}"
         )
 
-    def step(self, games: Array, actions: Array, restarted: Array | None = None) -> Step:
-        """The rows in `restarted`, which ascend, first draw a new deal."""
+    def step(self, games: Array, actions: Array) -> Step:
+        """Take checked actions. A game that is over ignores its action, and draws a new deal."""
+        if self.histories is not None and len(actions):
+            self.make_room()
         count = len(games)
         codes = np.empty((count, self.codes_width), np.int8)
         features = np.empty((count, self.features_width), np.float32)
         masks = np.empty((count, self.variant.num_actions), np.int8)
         results = np.empty(count), np.empty((4, count), np.bool_), np.empty((2, count), np.int64)
-        outputs = (codes, features, masks, *results)
-
-        def step_rows(start: int, stop: int) -> int:
-            if restarted is not None and len(restarted):
-                first, last = restarted.searchsorted((start, stop))
-                self.start(games[restarted[first:last]])
-            return batch.step_games(*self._state(), games, actions, start, stop, *outputs)
-
+        inputs, outputs = (*self._state(), games, actions), (codes, features, masks, *results)
         threads = min(self.threads, count // _GAMES_PER_THREAD)
         if threads > 1:
-            pool = _thread_pool(os.getpid(), self.threads - 1)
             cuts = [count * thread // threads for thread in range(threads + 1)]
-            others = [pool.submit(step_rows, *rows) for rows in pairwise(cuts[1:])]
-            self.make_room(max(step_rows(0, cuts[1]), *(other.result() for other in others)))
+            self._side_by_side(lambda *rows: batch.step_games(*inputs, *rows, *outputs), cuts)
         else:
-            self.make_room(step_rows(0, count))
+            batch.step_games(*inputs, 0, count, *outputs)
         return Step(codes if self.codes_width else features, masks, *results)
 
+    def _side_by_side(self, step_rows: Callable[[int, int], None], cuts: list[int]) -> None:
+        pool = _thread_pool(os.getpid(), self.threads - 1)
+        others: list[Future[None]] = []
+        try:
+            others.extend(pool.submit(step_rows, *rows) for rows in pairwise(cuts[1:]))
+            step_rows(0, cuts[1])
+            for other in others:
+                other.result()
+        except BaseException:
+            wait(others)  # After Ctrl-C too, no thread may be left at work on the games.
+            raise
+
     def show(self, games: Array) -> Step:
-        return self.step(games, np.full(len(games), batch.KEEP, np.int64))
+        """These games as they are now, with rewards of 0."""
+        return self.step(games, _NO_ACTIONS)
 
     def masks(self) -> Array:
+        """Each game's allowed actions, as bools."""
         masks = np.empty((len(self.boards), self.variant.num_actions), np.int8)
         batch.write_masks(self.boards, self.episodes, masks)
         return masks.view(np.bool_)
 
     def position(self, game: int) -> Position:
+        """One game as it is now."""
         return self.positions(self.everyone[game : game + 1])[0]
 
     def positions(self, games: Array) -> Sequence[Position]:
@@ -197,22 +214,49 @@ class Games(OwnsArrays):
         """What the last step played: its own action, then the automatic ones."""
         return list(self.episodes["actions"][game, : self.episodes["played"][game]].tolist())
 
-    def make_room(self, remembered: int) -> None:
-        """Keep a free row in every `no_repeat` set, since kernels cannot allocate."""
-        if remembered and remembered == self.keys.shape[1]:
-            self._resize_history(2 * remembered)
+    def make_room(self) -> None:
+        """Call before each step under `no_repeat`, since Ctrl-C can skip what follows a kernel."""
+        if self._steps_with_room == 0:
+            self._steps_with_room = self._grow_histories()
+        self._steps_with_room -= 1
 
-    def _resize_history(self, rows: int) -> None:
-        keys = np.zeros((len(self.boards), rows, KEY_WORDS), np.int64)
-        index = np.zeros((len(self.boards), seen.index_size(rows)), np.int32)
-        for game, remembered in enumerate(self.episodes["remembered"].tolist()):
-            if remembered:
-                keys[game, :remembered] = self.keys[game, :remembered]
-                seen.reindex(keys[game], index[game], 0, remembered)
-        self.keys, self.index = keys, index
+    def _grow_histories(self) -> int:
+        """Returns how many more steps surely fit."""
+        assert self.histories is not None
+        longest, room = int(self.episodes["remembered"].max()), history.capacity(self.histories)
+        may_grow = room <= STEP_LIMIT or 2 * room * len(self.boards) <= MAX_REMEMBERED
+        if 4 * longest > 3 * room and may_grow:
+            self.histories = history.doubled(self.histories)
+        elif longest == room:
+            raise ValueError(
+                f"a game has made {longest - 1:,} moves with no card going home, which is all that "
+                f"no_repeat can remember in a batch of {len(self.boards):,}; "
+                "reset it, or set max_episode_steps"
+            )
+        return history.capacity(self.histories) - longest
 
-    def _state(self) -> tuple[Array, Array, Array, Array, Array]:
-        return self.tasks, self.boards, self.episodes, self.keys, self.index
+    def _state(self) -> tuple[Array, Array, Array, Array | None, Array, Array]:
+        return (
+            self.tasks,
+            self.boards,
+            self.episodes,
+            self.histories,
+            self._listed_deals,
+            self._dealt_cells,
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        names = ("settings", "threads", "tasks", "boards", "episodes", "histories", "_listed_deals")
+        with self.lock:
+            state = {name: getattr(self, name) for name in names}
+            state |= {name: v.copy() for name, v in state.items() if isinstance(v, np.ndarray)}
+        return state | {"format_version": pickles.FORMAT_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        arrays = pickles.restored(state)
+        Games.__init__(self, state["settings"], len(state["boards"]), threads=state["threads"])
+        vars(self).update(arrays)
+        self.is_dealt = bool(self.boards["slots"].any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -243,6 +287,7 @@ def _thread_pool(process: int, workers: int) -> ThreadPoolExecutor:
 
 
 def reset_options(options: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
+    """The `options` of a `reset`, after checking their names."""
     if options is None:
         return {}
     if not isinstance(options, dict):

@@ -1,7 +1,7 @@
 """An environment's keywords, checked."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from solitaire_env import checks
 from solitaire_env.core.board import CARD_END
+from solitaire_env.envs.specs import stored_deals
 from solitaire_env.game import encoding
 from solitaire_env.game.deals import DEALS, Deals, DealSet, deal_set, head_start_rank
 from solitaire_env.game.layouts import OBSERVATIONS, Observation
@@ -63,7 +64,8 @@ class Settings:
 
     @staticmethod
     def of(game: str | Variant, keywords: Mapping[str, Any]) -> "Settings":
-        checks.known_names("keyword", keywords, KEYWORDS, TypeError)
+        """Check an environment's keywords."""
+        check_keywords(keywords, KEYWORDS)
         rules = {name: value for name, value in keywords.items() if name in RULE_KEYWORDS}
         others = {name: value for name, value in keywords.items() if name not in rules}
         return Settings(Variant.of(game, **rules), **others)
@@ -71,7 +73,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name in HELPS:
             setattr(self, name, checks.flag(name, getattr(self, name)))
-        self.deals = deal_set(self.deals, self.variant)
+        self.deals = deal_set(stored_deals(self.deals), self.variant)
         self.head_start = head_start_rank(self.head_start)
         checks.one_of("observation", self.observation, OBSERVATIONS)
         checks.one_of("reward", self.reward, get_args(Reward))
@@ -90,6 +92,7 @@ class Settings:
         return rules | others | {"mask_keys": self.mask_keys and list(self.mask_keys)}
 
     def observation_space(self) -> spaces.Space[Any]:
+        """The space of one game's observations."""
         space: spaces.Space[Any]
         if self.observation == "features":
             space = spaces.Box(0, 1, (encoding.features_size(self.variant),), np.float32)
@@ -108,6 +111,14 @@ class Settings:
 
 
 KEYWORDS = RULE_KEYWORDS + tuple(field.name for field in fields(Settings)[1:])
+
+
+def check_keywords(names: Iterable[str], allowed: tuple[str, ...]) -> None:
+    """Refuse an unknown keyword in Python's own words, which TorchRL looks for."""
+    try:
+        checks.known_names("keyword argument", names, allowed, TypeError)
+    except TypeError as error:
+        raise TypeError(str(error).replace("unknown", "unexpected", 1)) from None
 
 
 def _two_names(keys: Any) -> tuple[str, str]:

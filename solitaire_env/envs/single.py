@@ -4,14 +4,16 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from typing_extensions import Unpack
 
 from solitaire_env import checks
 from solitaire_env.core import batch
-from solitaire_env.core.board import Array
-from solitaire_env.envs.batch import Games, reset_options
+from solitaire_env.core.board import DECK_SIZE, Array
+from solitaire_env.envs.batch import ASSIGNED_GENERATOR, Games, reset_options
 from solitaire_env.envs.settings import RENDER_MODES, EnvKeywords, Settings
+from solitaire_env.envs.specs import storable
 from solitaire_env.game.deals import Deals
 from solitaire_env.game.position import Position
 from solitaire_env.game.variants import Variant
@@ -21,7 +23,61 @@ _NO_CODES, _NO_FEATURES = np.empty(0, np.int8), np.empty(0, np.float32)
 
 
 class SolitaireEnv(gym.Env[Any, Any]):
-    """One game of solitaire. docs/environments.md lists the keywords."""
+    """One game of an open solitaire, such as Eight Off or HalfCell. All 52 cards are face up.
+
+    Actions:
+        `Discrete(P * (P + 1))` for P piles, which are the columns and then the cells: 272 in Eight
+        Off and 156 in HalfCell. An action is `source * (P + 1) + destination`, and destination P
+        is the card's foundation ("home"). Few are legal at a time: see `info["action_mask"]`.
+
+    Observations:
+        "features" is a float32 `Box` in [0, 1], of 487 numbers in Eight Off and 455 in HalfCell.
+        "board" is an int8 `Box` of 156 or 160 card codes, each `4 * rank + suit`, or 0 for no card.
+        Either holds the whole position, and `observation_layout` names its fields.
+
+    Rewards:
+        1/52 for each card that goes home, and 1 more for the win.
+
+    Endings:
+        `terminated` when the game is won or the mask is empty. `gym.make` adds a time limit of
+        1,000 steps, which sets `truncated`; `max_episode_steps=-1` removes it.
+
+    Info:
+        `action_mask` (int8), `deal` (0 for a position that was handed in), `cards_home`,
+        `is_success` and `illegal_action`.
+
+    Args:
+        game: A name such as "EightOff", an id, or a `Variant`. `gym.make` fills it in.
+        columns: From 4 to 10. This and the next four rules default to the game's own.
+        cells: From 0 to 8.
+        build: Columns build down in "suit", or in "alternate" colours.
+        empty_column: An empty column takes "kings", or "any" card.
+        supermoves: Whether a built run moves in one action, if single moves could carry it.
+        auto_play: After each move, safe cards go home. Off by default, like the next two helps.
+        prune_symmetric: The mask keeps only the first empty cell and the first empty column.
+        no_repeat: The mask drops moves to positions seen before in this episode.
+        deals: What `reset` draws from: a named set ("train" by default), a range or a sequence.
+        head_start: Ranks up to this one, from 0 to 12, start home.
+        observation: "features" (the default) or "board".
+        mask_keys: Two names. The observation becomes a `Dict` of itself and the mask.
+        reward: "cards" (the default), or "win" for only the 1 at the end.
+        on_illegal: For an action outside the mask: "ignore" (the default), "terminate" or "raise".
+        illegal_reward: The reward of such a step, 0 by default.
+        render_mode: None, "ansi", "rgb_array" or "human".
+
+    Raises:
+        TypeError: A keyword is unknown.
+        ValueError: The game is unknown, or a keyword's value is not allowed.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> env = gym.make("solitaire_env:EightOff-v0")
+        >>> observation, info = env.reset(options={"deal": 1})
+        >>> observation.shape, int(info["action_mask"].sum())
+        ((487,), 33)
+        >>> action = env.action_space.sample(info["action_mask"])
+        >>> observation, reward, terminated, truncated, info = env.step(action)
+    """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -37,47 +93,110 @@ class SolitaireEnv(gym.Env[Any, Any]):
         self.action_space = gym.spaces.Discrete(self._num_actions)
 
     @property
+    def spec(self) -> EnvSpec | None:
+        """How `gym.make` made this environment. Its `to_json` takes a range of deals too."""
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        vars(self)["spec"] = storable(spec)
+
+    @property
     def variant(self) -> Variant:
+        """The rules."""
         return self._settings.variant
 
     @property
     def position(self) -> Position:
+        """The game as it stands.
+
+        Raises:
+            ResetNeeded: There is no game yet.
+        """
         self._require_reset("position")
-        return self._games.position(0)
+        with self._games.lock:
+            return self._games.position(0)
 
     def action_masks(self) -> Array:
-        """Which actions are allowed, as bools. All false once the game has ended."""
+        """Which actions are allowed, as bools. All false once the game has ended.
+
+        Raises:
+            ResetNeeded: There is no game yet.
+        """
         self._require_reset("action_masks()")
-        return np.asarray(self._games.masks()[0])
+        with self._games.lock:
+            return np.asarray(self._games.masks()[0])
 
     def configure(self, *, deals: Deals | None = None, head_start: int | None = None) -> None:
-        """Change the deals or the head start, from the next reset on."""
-        self._games.configure(deals, head_start)
+        """Change the deals or the head start, from the next reset on.
+
+        Args:
+            deals: A named set, a range or a sequence of deal numbers. None changes nothing.
+            head_start: Ranks up to this one, from 0 to 12, start home. None changes nothing.
+
+        Raises:
+            ValueError: A value is not allowed. Then neither takes effect.
+        """
+        with self._games.lock:
+            self._games.configure(deals, head_start)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Start a game.
+
+        Args:
+            seed: Restarts the stream of deals. Assigning to `np_random` does so too.
+            options: `{"deal": number}` or `{"position": Position}`, in place of the next deal.
+
+        Returns:
+            The observation and the info.
+
+        Raises:
+            ValueError: The seed or an option is not allowed. The game then stays as it was.
+        """
         games = self._games
         options = reset_options(options, ("deal", "position"))
         start = games.checked_start(options.get("deal"), options.get("position"))
         if seed is not None:
             seed = checks.whole_number("seed", seed, 0)
-            games.seed({0: seed})
-        super().reset(seed=seed)
-        games.start(games.everyone, [start])
-        self._deal = int(games.episodes["deal"][0])
-        observation, _, _, _, info = self._advance(batch.KEEP)
+        with games.lock:
+            super().reset(seed=seed)
+            if seed is not None:
+                games.seed({0: seed})
+            elif self._np_random_seed == ASSIGNED_GENERATOR:
+                games.seed_from(self.np_random, games.everyone)
+            games.start(games.everyone, [start])
+            self._deal = int(games.episodes["deal"][0])
+            observation, _, _, _, info = self._advance(batch.KEEP)
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if not self._is_running:
-            self._require_reset("step()")
-            raise ResetNeeded("the game has ended; call reset() before the next step()")
-        if type(action) is not int or not 0 <= action < self._num_actions:
-            action = checks.whole_number("action", action, 0, self._num_actions - 1)
-        if self._settings.on_illegal == "raise":
-            self._games.refuse_illegal(self._games.everyone, np.array([action], np.int64))
-        return self._advance(action)
+        """Play an action, and then any automatic moves.
+
+        Args:
+            action: `source * (P + 1) + destination`, for P piles.
+
+        Returns:
+            The observation, the reward, `terminated`, `truncated` and the info.
+
+        Raises:
+            ResetNeeded: There is no game yet, or it has ended.
+            ValueError: The action is outside the space, or illegal under `on_illegal="raise"`, or
+                `no_repeat` can remember no more. The game then stays as it was.
+        """
+        games = self._games
+        with games.lock:
+            if not self._is_running:
+                self._require_reset("step()")
+                raise ResetNeeded("the game has ended; call reset() before the next step()")
+            if type(action) is not int or not 0 <= action < self._num_actions:
+                action = checks.whole_number("action", action, 0, self._num_actions - 1)
+            if self._settings.on_illegal == "raise":
+                games.refuse_illegal(games.everyone, np.array([action], np.int64))
+            if games.histories is not None:
+                games.make_room()
+            return self._advance(action)
 
     def _advance(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         games, mask = self._games, np.empty(self._num_actions, np.int8)
@@ -87,19 +206,16 @@ class SolitaireEnv(gym.Env[Any, Any]):
             observation = codes = np.empty(games.codes_width, np.int8)
         else:
             observation = features = np.empty(games.features_width, np.float32)
-        reward, terminated, cards_home, illegal, remembered = batch.step_game(
+        reward, terminated, cards_home, illegal = batch.step_game(
             games.tasks,
             games.boards,
             games.episodes,
-            games.keys,
-            games.index,
+            games.histories,
             action,
             codes,
             features,
             mask,
         )
-        if remembered:
-            games.make_room(remembered)
         self._is_running = not terminated
         if self.render_mode == "human":
             self.render()
@@ -107,17 +223,24 @@ class SolitaireEnv(gym.Env[Any, Any]):
             "action_mask": mask,
             "deal": self._deal,
             "cards_home": cards_home,
-            "is_success": cards_home == 52,
+            "is_success": cards_home == DECK_SIZE,
             "illegal_action": illegal,
         }
         return self._settings.with_mask(observation, mask), reward, terminated, False, info
 
     def render(self) -> Any:
+        """Text for "ansi", an RGB array for "rgb_array", and else None.
+
+        Raises:
+            ResetNeeded: There is no game yet.
+        """
         if self.render_mode is None:
             return None
-        return self._renderer.render(self.position, self._games.last_actions(0))
+        with self._games.lock:
+            return self._renderer.render(self.position, self._games.last_actions(0))
 
     def close(self) -> None:
+        """Close the "human" window, if one is open."""
         self._renderer.close()
 
     def _require_reset(self, what: str) -> None:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -13,8 +14,22 @@ from typing_extensions import Unpack
 from solitaire_env import checks
 from solitaire_env.core import batch
 from solitaire_env.core.board import Array
-from solitaire_env.envs.batch import Games, OwnsArrays, Step, reset_options, step_limit
-from solitaire_env.envs.settings import KEYWORDS, RENDER_MODES, EnvKeywords, Settings
+from solitaire_env.envs.batch import (
+    ASSIGNED_GENERATOR,
+    MAX_GAMES,
+    Games,
+    Step,
+    reset_options,
+    step_limit,
+)
+from solitaire_env.envs.settings import (
+    KEYWORDS,
+    RENDER_MODES,
+    EnvKeywords,
+    Settings,
+    check_keywords,
+)
+from solitaire_env.envs.specs import storable
 from solitaire_env.game.deals import Deals
 from solitaire_env.game.position import Position
 from solitaire_env.game.variants import STEP_LIMIT, Variant
@@ -25,8 +40,32 @@ AutoresetName = Literal["NextStep", "SameStep", "Disabled"]
 _OWN_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode", "threads")
 
 
-class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
-    """Many games at once. It returns what `SyncVectorEnv` would, from the same seed."""
+class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
+    """Many games at once. It returns what `SyncVectorEnv` would, from the same seed.
+
+    Each game has the spaces, rewards, endings and info that `SolitaireEnv` describes.
+
+    Args:
+        game: A name such as "EightOff", an id, or a `Variant`. `gym.make_vec` fills it in.
+        num_envs: How many games, up to 1,048,576.
+        max_episode_steps: The step at which an episode is truncated, or -1 for no limit.
+        autoreset_mode: Any of Gymnasium's three. The next-step mode's reset ignores its action.
+        threads: Splits the batch, at 512 games or more for each thread, with identical results.
+        **keywords: Those of `SolitaireEnv`.
+
+    Raises:
+        TypeError: A keyword is unknown.
+        ValueError: The game is unknown, or an argument's value is not allowed.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> envs = gym.make_vec("solitaire_env:EightOff-v0", 64, observation="board")
+        >>> boards, infos = envs.reset(seed=0)
+        >>> actions = envs.action_masks().argmax(axis=1)
+        >>> boards, rewards, terminated, truncated, infos = envs.step(actions)
+        >>> boards.shape
+        (64, 156)
+    """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -40,16 +79,15 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         threads: int = 1,
         **keywords: Unpack[EnvKeywords],
     ) -> None:
-        checks.known_names("keyword", keywords, KEYWORDS + _OWN_KEYWORDS, TypeError)
+        check_keywords(keywords, KEYWORDS + _OWN_KEYWORDS)
         self._settings = settings = Settings.of(game, keywords)
-        self.num_envs = checks.whole_number("num_envs", num_envs, 1)
+        self.num_envs = checks.whole_number("num_envs", num_envs, 1, MAX_GAMES)
         if not isinstance(autoreset_mode, AutoresetMode):
             checks.one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         threads = checks.whole_number("threads", threads, 1)
         self._games = Games(settings, self.num_envs, step_limit(max_episode_steps), threads)
         self._renderer = Renderer(settings.render_mode)
-        self._ended: Array | None = None  # the games that wait for a reset; None before the first
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = settings.render_mode
         self.single_observation_space = settings.observation_space()
@@ -58,22 +96,55 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     @property
+    def spec(self) -> EnvSpec | None:
+        """How `gym.make_vec` made this environment. Its `to_json` takes a range of deals too."""
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        # From a spec with no limit, `gym.make_vec` passes nothing, and our default would apply.
+        if spec and spec.max_episode_steps is None and "max_episode_steps" not in spec.kwargs:
+            self._games.limit_steps(None)
+        vars(self)["spec"] = storable(spec)
+
+    @property
     def variant(self) -> Variant:
+        """The rules."""
         return self._settings.variant
 
     @property
     def positions(self) -> list[Position]:
+        """Each game as it stands.
+
+        Raises:
+            ResetNeeded: There are no games yet.
+        """
         self._require_reset("positions")
-        return list(self._games.positions(self._games.everyone))
+        with self._games.lock:
+            return list(self._games.positions(self._games.everyone))
 
     def action_masks(self) -> Array:
-        """Which actions each game allows, as bools."""
+        """Which actions each game allows, as bools with a row for each game.
+
+        Raises:
+            ResetNeeded: There are no games yet.
+        """
         self._require_reset("action_masks()")
-        return self._games.masks()
+        with self._games.lock:
+            return self._games.masks()
 
     def configure(self, *, deals: Deals | None = None, head_start: int | None = None) -> None:
-        """Change the deals or the head start, from each game's next reset on."""
-        self._games.configure(deals, head_start)
+        """Change the deals or the head start, from each game's next reset on.
+
+        Args:
+            deals: A named set, a range or a sequence of deal numbers. None changes nothing.
+            head_start: Ranks up to this one, from 0 to 12, start home. None changes nothing.
+
+        Raises:
+            ValueError: A value is not allowed. Then neither takes effect.
+        """
+        with self._games.lock:
+            self._games.configure(deals, head_start)
 
     def reset(
         self,
@@ -81,7 +152,20 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
-        """Options "deal" and "position" take one value for all games, or one for each."""
+        """Start all games, or some.
+
+        Args:
+            seed: One for each game, or an integer, which gives game i the seed `seed + i`.
+                Assigning to `np_random` before a reset fixes the deals too.
+            options: "deal" or "position", as one value for all games or one for each, and
+                "reset_mask", a bool for each game that says whether to reset it.
+
+        Returns:
+            The observations and the infos.
+
+        Raises:
+            ValueError: A seed or an option is not allowed. The games then stay as they were.
+        """
         options = reset_options(options, ("deal", "position", "reset_mask"))
         chosen = self._chosen_games(options.get("reset_mask"))
         games: Array = np.flatnonzero(chosen)
@@ -92,42 +176,62 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             starts = [self._games.checked_start(deals[game], positions[game]) for game in games]
         seeds = self._seeds(seed)
 
-        super().reset(seed=seeds[0])
-        self._games.seed({game: own for game in games.tolist() if (own := seeds[game]) is not None})
-        self._games.start(games, starts)
-        self._ended = np.flatnonzero(self._games.episodes["is_over"])
-        step = self._games.show(self._games.everyone)
-        return self._observations(step), _infos(step, chosen)
+        with self._games.lock:
+            if self._np_random_seed == ASSIGNED_GENERATOR:
+                self._games.seed_from(self.np_random, games)
+            super().reset(seed=seeds[0])
+            self._games.seed({n: own for n in games.tolist() if (own := seeds[n]) is not None})
+            self._games.start(games, starts)
+            step = self._games.show(self._games.everyone)
+            return self._observations(step), _infos(step, chosen)
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
-        games, ended = self._games, self._require_reset("step()")
-        if len(ended) and self.autoreset_mode is AutoresetMode.DISABLED:
-            raise ResetNeeded(
-                f"game {ended[0]} has ended; call reset(options={{'reset_mask': ...}}) first"
-            )
-        actions = games.checked_actions(games.everyone, actions, ignored=ended)
-        step = games.step(games.everyone, actions, restarted=ended)
-        terminated, truncated = step.flags[batch.TERMINATED], step.flags[batch.TRUNCATED]
-        is_over = terminated | truncated
-        self._ended = is_over.nonzero()[0]
-        finals = {}
-        if len(self._ended) and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            finals = self._restart_at_once(step, self._ended, is_over)
-            self._ended = self._ended[:0]
-        return self._observations(step), step.rewards, terminated, truncated, _infos(step) | finals
+        """Play an action in each game.
+
+        Args:
+            actions: An integer for each game.
+
+        Returns:
+            The observations, rewards, `terminated`, `truncated` and infos, in fresh arrays.
+
+        Raises:
+            ResetNeeded: There are no games yet, or one has ended and autoreset is disabled.
+            ValueError: An action is outside the space, or illegal under `on_illegal="raise"`, or
+                `no_repeat` can remember no more. All games then stay as they were.
+        """
+        self._require_reset("step()")
+        games, mode, finals = self._games, self.autoreset_mode, {}
+        with games.lock:
+            if mode is AutoresetMode.DISABLED and (is_over := games.episodes["is_over"]).any():
+                raise ResetNeeded(
+                    f"game {is_over.argmax()} has ended; "
+                    "call reset(options={'reset_mask': ...}) first"
+                )
+            step = games.step(games.everyone, games.checked_actions(games.everyone, actions))
+            terminated, truncated = step.flags[batch.TERMINATED], step.flags[batch.TRUNCATED]
+            if mode is AutoresetMode.SAME_STEP and (is_over := terminated | truncated).any():
+                finals = self._restart_at_once(step, is_over)
+            observations = self._observations(step)
+        return observations, step.rewards, terminated, truncated, _infos(step) | finals
 
     def render(self) -> Any:
-        """A frame for each game. The "human" window shows the first."""
+        """A tuple with a frame or text for each game. The "human" window shows the first.
+
+        Raises:
+            ResetNeeded: There are no games yet.
+        """
         if self.render_mode is None:
             return None
         self._require_reset("render()")
         shown = 1 if self.render_mode == "human" else self.num_envs
-        return tuple(
-            self._renderer.render(self._games.position(game), self._games.last_actions(game))
-            for game in range(shown)
-        )
+        with self._games.lock:
+            return tuple(
+                self._renderer.render(self._games.position(game), self._games.last_actions(game))
+                for game in range(shown)
+            )
 
     def close_extras(self, **_: Any) -> None:
+        """Close the "human" window, if one is open."""
         self._renderer.close()
 
     def _observations(self, step: Step) -> Any:
@@ -135,9 +239,9 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             self.render()
         return self._settings.with_mask(step.observations, step.masks)
 
-    def _restart_at_once(self, step: Step, ended: Array, is_over: Array) -> dict[str, Any]:
+    def _restart_at_once(self, step: Step, is_over: Array) -> dict[str, Any]:
         """Overwrite the ended games' rows with new games, and return how they ended."""
-        final_obs = np.full(self.num_envs, None, object)
+        ended, final_obs = np.flatnonzero(is_over), np.full(self.num_envs, None, object)
         for game in ended:
             final_obs[game] = self._settings.with_mask(
                 step.observations[game].copy(), step.masks[game]
@@ -187,10 +291,9 @@ class SolitaireVectorEnv(OwnsArrays, VectorEnv[Any, Any, Any]):
             for own in self._for_each("seed", seed)
         ]
 
-    def _require_reset(self, what: str) -> Array:
-        if self._ended is None:
+    def _require_reset(self, what: str) -> None:
+        if not self._games.is_dealt:
             raise ResetNeeded(f"there are no games yet; call reset() before {what}")
-        return self._ended
 
 
 def _is_sequence(value: Any) -> bool:
@@ -199,20 +302,21 @@ def _is_sequence(value: Any) -> bool:
 
 def _infos(step: Step, chosen: Array | None = None) -> dict[str, Any]:
     """Gymnasium's layout: `_key` says which games have `key`, and the others hold zeros."""
-    values = {
+    present = np.empty((5, len(step.rewards)), np.bool_)
+    present.fill(True)
+    infos = {
         "action_mask": step.masks,
+        "_action_mask": present[0],
         "deal": step.counts[batch.DEAL],
+        "_deal": present[1],
         "cards_home": step.counts[batch.CARDS_HOME],
+        "_cards_home": present[2],
         "is_success": step.flags[batch.IS_SUCCESS],
+        "_is_success": present[3],
         "illegal_action": step.flags[batch.ILLEGAL_ACTION],
+        "_illegal_action": present[4],
     }
-    present = np.empty((len(values), len(step.rewards)), np.bool_)
-    present[:] = True if chosen is None else chosen
-    infos = {}
-    for (key, value), has_key in zip(values.items(), present, strict=True):
-        infos[key] = value if chosen is None else _only(value, chosen)
-        infos["_" + key] = has_key
-    return infos
+    return infos if chosen is None else {key: _only(rows, chosen) for key, rows in infos.items()}
 
 
 def _only(values: Array, chosen: Array) -> Array:

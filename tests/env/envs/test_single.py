@@ -209,7 +209,7 @@ def test_the_step_limit_is_1000_and_no_reward_can_be_farmed():
         ({"deals": range(5, 5)}, "deals is empty"),
         ({"deals": range(3)}, "not 0"),
         ({"deals": 617}, "a range or a sequence.*not 617"),
-        ({"deals": "tests"}, "'test', 'validation', 'train', not 'tests'"),
+        ({"deals": "tests"}, "'test', 'validation', 'train', .*not 'tests'"),
         ({"observation": "pixels"}, "not 'pixels'"),
         ({"mask_keys": ("a", "a")}, "two different names"),
         ({"illegal_reward": float("nan")}, "finite number, not nan"),

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode
 from support import HELPS, IDS, random_actions
 
 from solitaire_env import Position
+from solitaire_env.core import history
 
 KEYWORDS = [
     {},
@@ -61,7 +62,7 @@ def test_threads_and_a_pickled_twin_give_identical_results():
             two = pickle.loads(pickle.dumps(two))
         actions = random_actions(one.action_masks(), rng)
         assert data_equivalence(one.step(actions), two.step(actions), exact=True)
-    assert two._games.keys.shape[1] > 64  # The history grew on the way.
+    assert history.capacity(two._games.histories) > 64  # The history grew on the way.
 
 
 def test_reset_takes_a_deal_or_position_for_each_game():

@@ -1,0 +1,123 @@
+"""The positions that a game has been in since a card last went home, for `no_repeat`.
+
+A move changes what one card lies on, so a log of those changes holds every position exactly.
+A Bloom filter over a running hash spares the walk back through the log for nearly every new
+position. A collision there costs time and nothing else.
+
+A game's `history` is one row of int64. The filter grows from its start and the log from its end,
+so a short history lies in a few cache lines however wide the row is.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from solitaire_env.core.board import CARD_END, FIRST_CARD, Array, Board
+from solitaire_env.core.compiler import helper, kernel
+
+Episode: TypeAlias = Any  # a record with the fields `hash`, `remembered` and `filter_words`
+
+_FIRST_WORDS = 16
+_ENTRIES_PER_WORD = 2  # at most, so that under 1 in 1,000 new positions passes the filter
+_PADDING = 8  # With widths of a power of two, all games would crowd the same cache sets.
+
+# A log entry is the hash of the position reached, but for two bytes: the card, and what it left.
+_CHANGE_BITS = 16
+_BYTE = 255
+
+# A position's hash is the sum, over the cards, of a card's factor times that of what it lies on.
+_CARD_FACTORS, _SUPPORT_FACTORS = (
+    np.random.SeedSequence(0).generate_state(2 * 64, np.uint64).view(np.int64).reshape(2, 64)
+)
+
+
+def new_histories(games: int, entries: int) -> Array:
+    """Room for so many entries in each game, which must be a power of two from 32 up."""
+    return np.zeros((games, entries // _ENTRIES_PER_WORD + _PADDING + entries), np.int64)
+
+
+def capacity(histories: Array) -> int:
+    return int(histories.shape[1] - _PADDING) * _ENTRIES_PER_WORD // (_ENTRIES_PER_WORD + 1)
+
+
+def doubled(histories: Array) -> Array:
+    entries = capacity(histories)
+    larger = new_histories(len(histories), 2 * entries)
+    larger[:, :-entries][:, : histories.shape[1] - entries] = histories[:, :-entries]
+    larger[:, -entries:] = histories[:, -entries:]
+    return larger
+
+
+@helper
+def _hash_after(episode: Episode, card: int, left: int, support: int) -> int:
+    change = _SUPPORT_FACTORS[support & 63] - _SUPPORT_FACTORS[left & 63]
+    return int(episode.hash + _CARD_FACTORS[card & 63] * change)
+
+
+@helper
+def _in_filter(episode: Episode, hashed: int) -> tuple[int, int]:
+    """The word of the filter that stands for a hash or a log entry, and which of its bits."""
+    rest = hashed >> _CHANGE_BITS
+    bits = (1 << (rest & 63)) | (1 << ((rest >> 6) & 63)) | (1 << ((rest >> 12) & 63))
+    return (rest >> 18) & (episode.filter_words - 1), bits
+
+
+@helper
+def start_history(episode: Episode, history: Array) -> None:
+    """Forget all but the present position. Hashes count from it."""
+    episode.hash = 0
+    episode.remembered = 1
+    episode.filter_words = _FIRST_WORDS
+    for word in range(_FIRST_WORDS):
+        history[word] = 0
+    history[-1] = 0
+    history[0] = 1  # the filter's bits for a hash of 0
+
+
+@helper
+def remember(episode: Episode, history: Array, card: int, left: int, support: int) -> None:
+    """Add the position in which `card` has moved from `left` onto `support`."""
+    episode.hash = _hash_after(episode, card, left, support)
+    first = episode.remembered
+    history[-1 - first] = (episode.hash >> _CHANGE_BITS << _CHANGE_BITS) | (card << 8) | left
+    episode.remembered += 1
+    if episode.remembered > _ENTRIES_PER_WORD * episode.filter_words:
+        episode.filter_words *= 2
+        for word in range(episode.filter_words):
+            history[word] = 0
+        first = 0
+    for entry in range(first, episode.remembered):
+        word, bits = _in_filter(episode, history[-1 - entry])
+        history[word] |= bits
+
+
+@helper
+def may_repeat(episode: Episode, history: Array, board: Board, card: int, support: int) -> bool:
+    """False only if laying `card` on `support` surely gives a new position."""
+    word, bits = _in_filter(episode, _hash_after(episode, card, board.under[card], support))
+    return bool(history[word] & bits == bits)
+
+
+@helper
+def repeats(episode: Episode, history: Array, board: Board, card: int, support: int) -> bool:
+    """Whether laying `card` on `support` gives a position that is remembered."""
+    differing = (board.under[card] != support) << card  # a bit for each card that lay elsewhere
+    entry = episode.remembered - 1
+    while differing and entry:
+        change = history[-1 - entry]
+        moved, left = (change >> 8) & 63, change & _BYTE
+        wanted = support if moved == card else board.under[moved]
+        differing = (differing & ~(1 << moved)) | ((left != wanted) << moved)
+        entry -= 1
+    return differing == 0
+
+
+@kernel
+def remember_keys(episodes: Array, histories: Array, game: int, unders: Array) -> None:
+    """Fill a history from each position's whole `under`, which is what release 0.1.0 kept."""
+    start_history(episodes[game], histories[game])
+    for row in range(1, len(unders)):
+        for card in range(FIRST_CARD, CARD_END):
+            left, support = unders[row - 1, card], unders[row, card]
+            if left != support:
+                remember(episodes[game], histories[game], card, left, support)

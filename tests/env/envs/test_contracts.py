@@ -1,0 +1,80 @@
+"""What other libraries expect of a Gymnasium environment."""
+
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.envs.registration import EnvSpec
+from support import python
+
+from solitaire_env import SolitaireVectorEnv
+
+MAKERS = [gym.make, lambda *game, **keywords: gym.make_vec(*game, num_envs=3, **keywords)]
+
+
+def next_deals(env):
+    return np.ravel([env.reset()[1]["deal"] for _ in range(3)]).tolist()
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_an_assigned_generator_fixes_the_deals_until_the_next_seed(make):
+    def deals_from(seed, env):
+        env.np_random = np.random.default_rng(seed)
+        return next_deals(env)
+
+    used, fresh = make("EightOff-v0"), make("EightOff-v0")
+    seeded = np.ravel(used.reset(seed=1)[1]["deal"]).tolist(), next_deals(used)
+    deals = deals_from(5, used)
+    assert len(set(deals)) == len(deals)
+    assert deals_from(6, fresh) != deals == deals_from(5, fresh)
+    assert (np.ravel(used.reset(seed=1)[1]["deal"]).tolist(), next_deals(used)) == seeded
+
+
+@pytest.mark.parametrize("make", MAKERS)
+@pytest.mark.parametrize(
+    "deals", [range(2**33 - 1, 5, -7), np.array([4, 6, 8]), [np.int64(3), 9], {1, 2}, "test"]
+)
+def test_a_spec_goes_through_json(make, deals):
+    env = make("EightOff-v0", deals=deals, head_start=np.int64(2), auto_play=np.True_)
+    assert type(env.spec.kwargs["deals"]) is type(deals)
+    twin = make(EnvSpec.from_json(pickle.loads(pickle.dumps(env.spec)).to_json()))
+    assert np.array_equal(env.reset(seed=0)[0], twin.reset(seed=0)[0])
+    assert next_deals(env) == next_deals(twin)
+    assert twin.spec.to_json() == env.spec.to_json()
+
+
+def test_minari_collects_from_a_range_of_deals(tmp_path, monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = minari.DataCollector(gym.make("EightOff-v0", deals=range(7, 9), max_episode_steps=1))
+    env.reset(seed=0)
+    env.step(0)
+    with pytest.warns(UserWarning):  # noqa: PT030 (of each piece of metadata that is left out)
+        dataset = env.create_dataset("range-v0")
+    assert set(next_deals(dataset.recover_environment())) <= {7, 8}
+
+
+def first_truncation(envs):
+    envs.reset(seed=0)
+    return next((step for step in range(1, 1003) if envs.step([0])[3][0]), None)
+
+
+@pytest.mark.parametrize(("asked", "limit"), [(-1, None), (None, 1000), (7, 7)])
+def test_a_batch_has_the_step_limit_of_the_spec_that_it_is_made_from(asked, limit):
+    envs = gym.make_vec(gym.make("EightOff-v0", max_episode_steps=asked).spec)
+    assert first_truncation(envs) == first_truncation(gym.make_vec(envs.spec)) == limit
+    assert first_truncation(SolitaireVectorEnv("EightOff")) == 1000
+
+
+def test_too_many_games_are_refused_before_any_memory_is_taken():
+    output = python("""
+import resource, solitaire_env.envs.vector as vector
+resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
+try:
+    vector.SolitaireVectorEnv("EightOff", 10**8)
+except ValueError as error:
+    print(error)
+""")
+    assert output == "num_envs must be an integer from 1 to 1048576, not 100000000\n"
