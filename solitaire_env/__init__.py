@@ -12,6 +12,7 @@ from solitaire_env.game.deals import DEALS, deal_numbers
 from solitaire_env.game.variants import GAMES, STEP_LIMIT, Variant
 
 if TYPE_CHECKING:
+    from solitaire_env.envs.model import step_boards
     from solitaire_env.envs.observations import features_from_boards, observe
     from solitaire_env.envs.single import SolitaireEnv
     from solitaire_env.envs.vector import SolitaireVectorEnv
@@ -19,12 +20,15 @@ if TYPE_CHECKING:
     from solitaire_env.evaluation.evaluator import evaluate
     from solitaire_env.evaluation.policies import Agent
     from solitaire_env.evaluation.report import Episode, Report
+    from solitaire_env.game.fewest_actions import fewest_actions
     from solitaire_env.game.layouts import observation_layout
     from solitaire_env.game.position import Position
     from solitaire_env.game.solution_text import format_moves, parse_moves
     from solitaire_env.solver.deal_verdicts import hard_deals, winnable_deals
+    from solitaire_env.solver.labels import action_labels
     from solitaire_env.solver.oracle import action_verdicts
     from solitaire_env.solver.search import Solution, solve
+    from solitaire_env.wrappers import OracleWrapper, VectorOracleWrapper
 
 __version__ = "0.1.0"
 
@@ -32,6 +36,7 @@ __all__ = [
     "DEALS",
     "Agent",
     "Episode",
+    "OracleWrapper",
     "PolicyContext",
     "Position",
     "Report",
@@ -39,16 +44,20 @@ __all__ = [
     "SolitaireVectorEnv",
     "Solution",
     "Variant",
+    "VectorOracleWrapper",
+    "action_labels",
     "action_verdicts",
     "deal_numbers",
     "evaluate",
     "features_from_boards",
+    "fewest_actions",
     "format_moves",
     "hard_deals",
     "observation_layout",
     "observe",
     "parse_moves",
     "solve",
+    "step_boards",
     "winnable_deals",
 ]
 
