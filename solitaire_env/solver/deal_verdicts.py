@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from typing_extensions import Unpack
+
 from solitaire_env import checks, files
 from solitaire_env.game.deals import Deals, DealSet, head_start_rank
 from solitaire_env.game.position import Position
-from solitaire_env.game.variants import RULE_KEYWORDS, Variant, game_id, rules_of
+from solitaire_env.game.variants import RULE_KEYWORDS, RuleKeywords, Variant, game_id, rules_of
 from solitaire_env.jobs.folders import Record
 from solitaire_env.jobs.runner import Job, distinct_deals, run_job
 from solitaire_env.solver.search import DEFAULT_MAX_STATES, checked_limits, solve
@@ -16,6 +18,13 @@ from solitaire_env.solver.search import DEFAULT_MAX_STATES, checked_limits, solv
 VERDICTS = ("winnable", "lost", "unknown")
 GAME_KEYWORDS = (*RULE_KEYWORDS, "head_start")  # all that a deal's verdict depends on
 _CHUNK_SIZE = 200
+_OPTIMAL_CHUNK_SIZE = 4  # A shortest win can take seconds, and only whole chunks are saved.
+
+
+class GameKeywords(RuleKeywords, total=False):
+    """House rules, and `head_start`: the rank up to which cards start at home."""
+
+    head_start: int
 
 
 def solve_deals(
@@ -24,27 +33,35 @@ def solve_deals(
     max_states: int = DEFAULT_MAX_STATES,
     *,
     shorten: int = 0,
+    optimal: bool = False,
     out: files.PathLike | None = None,
     resume: bool = False,
     jobs: int | None = 1,
     ray: str | None = None,
     progress: bool | None = None,
-    **keywords: Any,
+    **keywords: Unpack[GameKeywords],
 ) -> tuple[Record, Sequence[Record]]:
-    """The summary of solving each deal, and a record for each."""
-    checks.known_names("keyword", keywords, GAME_KEYWORDS, TypeError)
-    head_start = head_start_rank(keywords.pop("head_start", 0))
-    variant = Variant.of(game, **keywords)
-    work = _Solve(variant, head_start, *checked_limits(max_states, shorten))
+    """The summary of calling `solve` on each deal, and a record for each.
+
+    A record has `deal`, `verdict`, `states` and `actions`. With `optimal` it also has
+    `lower_bound`, and the totals gain `proven` and `mean_lower_bound`, both over the wins.
+    """
+    variant, head_start = _rules_and_head_start(game, keywords)
+    optimal = checks.flag("optimal", optimal)
+    work = _Solve(variant, head_start, *checked_limits(max_states, shorten), optimal)
     description = {
         "kind": "solve",
         "id": game_id(game),
         "keywords": rules_of(variant) | {"head_start": head_start},
         "max_states": work.max_states,
         "shorten": work.shorten,
+        "optimal": optimal,
     }
     numbers = distinct_deals(deals, variant)
-    job = Job(description, numbers, _CHUNK_SIZE, work, _count, _totals, dict)
+    chunk_size, totals = (
+        (_OPTIMAL_CHUNK_SIZE, _optimal_totals) if optimal else (_CHUNK_SIZE, _totals)
+    )
+    job = Job(description, numbers, chunk_size, work, _count, totals, dict, _upgrade)
     return run_job(job, out=out, resume=resume, jobs=jobs, ray=ray, progress=progress)
 
 
@@ -55,9 +72,28 @@ def winnable_deals(
     *,
     jobs: int | None = 1,
     progress: bool | None = None,
-    **keywords: Any,
+    **keywords: Unpack[GameKeywords],
 ) -> list[int]:
-    """The deals that the solver wins, under any house rules and `head_start`, for `deals=`."""
+    """The deals that can be won, in the order given, for `deals=`.
+
+    A deal that the search leaves undecided is passed over.
+
+    Args:
+        game: An id such as "BakersGame-v0", or a `Variant`.
+        deals: A named set, a range or a sequence of deal numbers.
+        max_states: The positions that one search may store.
+        jobs: The number of processes, or None for one on each core.
+        progress: Whether to show a progress bar. None shows it on a terminal.
+        **keywords: House rules, and `head_start`.
+
+    Raises:
+        ValueError: The game is unknown, or an argument is out of range.
+        TypeError: A keyword is unknown.
+
+    Example:
+        >>> winnable_deals("EightOff-v0", range(464, 467))
+        [464, 466]
+    """
     checks.known_names("keyword", keywords, GAME_KEYWORDS, TypeError)
     _, records = solve_deals(game, deals, max_states, jobs=jobs, progress=progress, **keywords)
     return [record["deal"] for record in records if record["verdict"] == "winnable"]
@@ -70,7 +106,7 @@ def hard_deals(
     *,
     jobs: int | None = 1,
     progress: bool | None = None,
-    **keywords: Any,
+    **keywords: Unpack[GameKeywords],
 ) -> list[int]:
     """The deals that can be won, but not with one cell fewer, for `deals=`.
 
@@ -92,9 +128,7 @@ def hard_deals(
         >>> hard_deals("FreeCell-v0", range(150, 180))
         [169, 178]
     """
-    checks.known_names("keyword", keywords, GAME_KEYWORDS, TypeError)
-    head_start = keywords.pop("head_start", 0)
-    variant = Variant.of(game, **keywords)
+    variant, head_start = _rules_and_head_start(game, keywords)
     if variant.cells <= len(variant.dealt_cells):
         reason = "deals a card to every cell" if variant.cells else "has no cells"
         raise ValueError(f"a hard deal is lost with one cell fewer, but this game {reason}")
@@ -105,25 +139,38 @@ def hard_deals(
     return winnable_deals(variant, lost, max_states, **options) if lost else []
 
 
+def _rules_and_head_start(game: str | Variant, keywords: GameKeywords) -> tuple[Variant, int]:
+    checks.known_names("keyword", keywords, GAME_KEYWORDS, TypeError)
+    rules: dict[str, Any] = dict(keywords)
+    head_start = head_start_rank(rules.pop("head_start", 0))
+    return Variant.of(game, **rules), head_start
+
+
 @dataclass(frozen=True)
 class _Solve:
     variant: Variant
     head_start: int
     max_states: int
     shorten: int
+    optimal: bool
 
     def __call__(self, chunk: tuple[int, DealSet]) -> list[Record]:
         return [self._record(deal) for deal in chunk[1]]
 
     def _record(self, deal: int) -> Record:
         position = Position.deal(self.variant, deal, head_start=self.head_start)
-        solution = solve(position, self.max_states, shorten=self.shorten)
-        return {
+        solution = solve(position, self.max_states, shorten=self.shorten, optimal=self.optimal)
+        record = {
             "deal": deal,
             "verdict": solution.verdict,
             "states": solution.states,
             "actions": list(solution.actions),
         }
+        return record | {"lower_bound": solution.lower_bound} if self.optimal else record
+
+
+def _upgrade(summary: Record) -> Record:
+    return summary | {"optimal": summary.get("optimal", False)}  # Release 0.1.0 had no such key.
 
 
 def _count(counts: Counter[str], record: Record) -> None:
@@ -131,6 +178,9 @@ def _count(counts: Counter[str], record: Record) -> None:
     counts["actions"] += len(record["actions"])
     counts["states"] += record["states"]
     counts["most_states"] = max(counts["most_states"], record["states"])
+    if record["verdict"] == "winnable" and "lower_bound" in record:
+        counts["lower_bound"] += record["lower_bound"]
+        counts["proven"] += record["lower_bound"] == len(record["actions"])
 
 
 def _totals(counts: Counter[str]) -> Record:
@@ -142,3 +192,8 @@ def _totals(counts: Counter[str]) -> Record:
         "mean_states": counts["states"] / deals,
         "most_states": counts["most_states"],
     }
+
+
+def _optimal_totals(counts: Counter[str]) -> Record:
+    mean = counts["lower_bound"] / counts["winnable"] if counts["winnable"] else None
+    return _totals(counts) | {"proven": counts["proven"], "mean_lower_bound": mean}

@@ -1,0 +1,122 @@
+"""The search for a shortest win, and the memory that its kernel works in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solitaire_env.core import seen, shortest, shortest_bound
+from solitaire_env.core.board import CELL, FLOOR, HOME, KEY_WORDS
+from solitaire_env.core.search import FOUND, FULL, PAUSED
+from solitaire_env.core.steps import card_of, support_of
+from solitaire_env.game import encoding
+from solitaire_env.game.position import Position, stack_codes
+
+_FIRST_CAPACITY = 16_384
+_SLICE = 50_000  # Ctrl-C waits for a kernel, so none may run for long.
+
+
+class Proof(NamedTuple):
+    """What the search for a shortest win came to."""
+
+    actions: tuple[int, ...] | None  # a shortest win, if it found one shorter than the known one
+    lower_bound: int
+    states: int
+
+
+def find_shortest(position: Position, max_states: int, known_length: int | None) -> Proof:
+    """Look for a shortest win among those of fewer than `known_length` actions."""
+    moves_home = 52 - position.cards_home
+    ceiling = shortest.MOST_MOVES
+    if known_length is not None:
+        ceiling = min(ceiling, known_length - moves_home)
+    moves = states = 0
+    for is_relaxed in (True, False):
+        search = _Search(position, max_states, ceiling, is_relaxed)
+        is_found = search.run() == FOUND
+        actions = search.actions() if is_found and not search.splits_a_run else None
+        moves, states = max(moves, search.fewest_moves), max(states, search.stored)
+        if actions is not None or not is_found:
+            break
+    return Proof(actions, moves + moves_home, states)
+
+
+class _Search:
+    """One search and its memory, which grows as needed up to `max_states`."""
+
+    def __init__(self, position: Position, max_states: int, ceiling: int, is_relaxed: bool) -> None:
+        self._position, self._max_states, self._is_relaxed = position, max_states, is_relaxed
+        self._state = np.zeros(1, shortest.SEARCH)
+        self._state["is_relaxed"], self._state["ceiling"] = is_relaxed, shortest.MOVE * ceiling
+        self._allocate(min(max_states, _FIRST_CAPACITY))
+
+    @property
+    def stored(self) -> int:
+        return int(self._state["stored"][0])
+
+    @property
+    def fewest_moves(self) -> int:
+        """No win has fewer, other than its moves home."""
+        return int(self._state["layer"][0]) // shortest.MOVE
+
+    @property
+    def splits_a_run(self) -> bool:
+        """Whether the win that `run` found does."""
+        return bool(self._nodes["cost"][self._state["win"][0]] & shortest.SPLIT)
+
+    def run(self) -> int:
+        fixed = (
+            self._state,
+            encoding.new_boards(self._position.variant, 2),
+            stack_codes([self._position])[0],
+            np.zeros(1, shortest_bound.BOUND),
+            np.zeros(shortest_bound.ANSWERS, shortest_bound.ANSWER),
+        )
+        while True:
+            outcome = shortest.explore(*fixed, self._keys, self._index, self._nodes, _SLICE)
+            if outcome == FULL and len(self._keys) < self._max_states:
+                self._grow()
+            elif outcome != PAUSED:
+                return outcome
+
+    def actions(self) -> tuple[int, ...]:
+        """The win that `run` found."""
+        steps, node = [], self._nodes[self._state["win"][0]]
+        while node["parent"] >= 0:
+            steps.append(int(node["step"]))
+            node = self._nodes[node["parent"]]
+        position, actions = self._position, []
+        while not position.is_won:
+            safe = position.safe_actions() if self._is_relaxed else []
+            for action in safe or [_action_for(position, steps.pop())]:
+                actions.append(action)
+                position = position.play(action)
+        return tuple(actions)
+
+    def _allocate(self, capacity: int) -> None:
+        self._keys = np.empty((capacity, KEY_WORDS), np.int64)
+        self._nodes = np.empty(capacity, shortest.NODE)
+        self._index = np.zeros(seen.index_size(capacity), np.int32)
+
+    def _grow(self) -> None:
+        keys, nodes = self._keys, self._nodes
+        self._allocate(min(self._max_states, 4 * len(keys)))
+        for start in range(0, self.stored, _SLICE):
+            part = slice(start, min(start + _SLICE, self.stored))
+            self._keys[part], self._nodes[part] = keys[part], nodes[part]
+            seen.reindex(self._keys, self._index, part.start, part.stop)
+
+
+def _action_for(position: Position, step: int) -> int:
+    card, support = card_of(step), support_of(step)
+    columns, cells = position.columns, position.cells
+    piles = [*columns, *((held,) for held in cells)]
+    pile_of = {held: number for number, pile in enumerate(piles) for held in pile}
+    if support == HOME:
+        destination = len(piles)
+    elif support == CELL:
+        destination = len(columns) + cells.index(0)
+    elif support == FLOOR:
+        destination = columns.index(())
+    else:
+        destination = pile_of[support]
+    return position.variant.action(pile_of[card], destination)
