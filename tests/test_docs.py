@@ -3,10 +3,13 @@
 import io
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from solitaire_agents import greedy, load_agent
 from solitaire_experiments.cli import build_parser
+from solitaire_experiments.scorecard import protocol
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,11 +24,24 @@ def blocks_of(page):
     return BLOCK.findall(page.read_text("utf-8"))
 
 
+@pytest.fixture
+def quick_benchmark(monkeypatch):
+    """The benchmark fixes its 4,000 deals, so `greedy` stands in, and its games are cut short."""
+
+    def stand_in(source):
+        return replace(greedy, name=load_agent(source).name)
+
+    monkeypatch.setattr(protocol, "load_agent", stand_in)
+    monkeypatch.setattr(protocol, "STEP_LIMIT", 30)
+
+
 def run_command(solitaire, line):
     words = shlex.split(line.replace("experiments/", f"{ROOT}/experiments/"), comments=True)[1:]
     options = build_parser().parse_args(words)
     if getattr(options, "ray", None):
         return  # It needs a cluster, which test_ray.py starts.
+    if getattr(options, "optimal", False):
+        words += ["--max-states", "20000"]
     if options.command == "train":
         words = re.sub(r"--minutes \S+", "", shlex.join(words)) + " " + SMALL
         words = shlex.split(words)
@@ -36,7 +52,7 @@ def run_command(solitaire, line):
 
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, solitaire, monkeypatch, tmp_path):
+def test_the_examples_run(page, solitaire, quick_benchmark, monkeypatch, tmp_path):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\nquit\n"))
     names = {}

@@ -1,6 +1,7 @@
 """Each script of experiments/ runs, at a tiny size. `make scripts` runs these."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -21,13 +22,17 @@ TINY = {
     "benchmarks/env_speed.py": ("--rounds 1", "ratio to CartPole"),
     "benchmarks/soak.py": ("--steps 100000", "under 6 sets of keywords"),
     "benchmarks/winnability.py": ("--out out --deals 3 --jobs 1", r"Eight Off .*100\.000%"),
+    "examples/text_agent.py": ("", r"deals +5\n"),
     "fitting/export_weights.py": ("v1/training out", "format_version.*validation"),
+    "fitting/fit_solver.py": ("--out out --rounds 1 --deals 16 --families 'suit kings'", '"bias"'),
     "fitting/tune_greedy.py": (
         "EightOff-v0 --generations 1 --deals 4 --final-deals 20",
         r"Weights\(.* wins [1-9]",
     ),
 }
+WITHOUT_A_SIZE = ["benchmarks/scaling.py", "benchmarks/solver_speed.py"]
 RUN_ELSEWHERE = {
+    "benchmarks/reference_results.py": "test_benchmark.py",
     "examples/local_ray.py": "test_ray.py",
     "examples/masked_ppo.py": "test_examples.py",
     "examples/rllib_ppo.py": "test_examples.py",
@@ -38,17 +43,20 @@ RUN_ELSEWHERE = {
 def test_no_script_is_left_out():
     folders = (EXPERIMENTS / name for name in ("benchmarks", "examples", "fitting"))
     scripts = [script for folder in folders for script in folder.rglob("*.py")]
-    assert {s.relative_to(EXPERIMENTS).as_posix() for s in scripts} == {*TINY, *RUN_ELSEWHERE}
+    listed = {*TINY, *WITHOUT_A_SIZE, *RUN_ELSEWHERE}
+    assert {script.relative_to(EXPERIMENTS).as_posix() for script in scripts} == listed
     for script, test in RUN_ELSEWHERE.items():
         assert (EXPERIMENTS / script).stem in next(ROOT.glob(f"tests/**/{test}")).read_text("utf-8")
 
 
 @pytest.mark.scripts
-@pytest.mark.parametrize("script", TINY)
+@pytest.mark.parametrize("script", [*TINY, *WITHOUT_A_SIZE])
 def test_the_script_runs(script, tmp_path):
+    if script in WITHOUT_A_SIZE:
+        pytest.skip(f"{script} has no argument for its size")
     arguments, pattern = TINY[script]
     shutil.copytree(DATA / "v1", tmp_path / "v1")
-    command = [sys.executable, EXPERIMENTS / script, *arguments.split()]
+    command = [sys.executable, EXPERIMENTS / script, *shlex.split(arguments)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     out = tmp_path / "out"
