@@ -61,8 +61,12 @@ ANSWER = np.dtype(
         ("at_most", np.int32),
     ]
 )
-_ANSWER_BITS = 15
-ANSWERS = 2**_ANSWER_BITS  # A newer answer replaces an older, so this bounds memory.
+_MOST_ANSWER_BITS = 19
+
+
+def new_answers(positions: int) -> Array:
+    """A table for a search of this size. A newer answer replaces an older, so it never fills."""
+    return np.zeros(2 ** min(max(positions.bit_length() - 3, 14), _MOST_ANSWER_BITS), ANSWER)
 
 
 @helper
@@ -157,9 +161,9 @@ def _key(bound: Bound, cards: int) -> tuple[int, int]:
 
 
 @helper
-def _place(cards: int, built: int, supports: int) -> int:
+def _place(answers: Array, cards: int, built: int, supports: int) -> int:
     mixed = cards * 0x1E3779B97F4A7C15 + (built + 3 * supports) * 0x3F58476D1CE4E5B9
-    return int(mixed >> 64 - _ANSWER_BITS & ANSWERS - 1)
+    return int(mixed >> 64 - _MOST_ANSWER_BITS & len(answers) - 1)
 
 
 @helper
@@ -174,7 +178,7 @@ def _recall(bound: Bound, answers: Array, cards: int, budget: int) -> int:
     if budget == 0:
         return _NO
     built, supports = _key(bound, cards)
-    answer = answers[_place(cards, built, supports)]
+    answer = answers[_place(answers, cards, built, supports)]
     if not _has_key(answer, cards, built, supports):
         return _OPEN
     return _NO if budget < answer.at_least else _YES if budget >= answer.at_most else _OPEN
@@ -183,7 +187,7 @@ def _recall(bound: Bound, answers: Array, cards: int, budget: int) -> int:
 @helper
 def _remember(bound: Bound, answers: Array, cards: int, budget: int, reply: int) -> None:
     built, supports = _key(bound, cards)
-    answer = answers[_place(cards, built, supports)]
+    answer = answers[_place(answers, cards, built, supports)]
     if not _has_key(answer, cards, built, supports):
         answer.cards, answer.built, answer.supports = cards, built, supports
         answer.at_least, answer.at_most = 0, CARD_END

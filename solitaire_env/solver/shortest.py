@@ -69,10 +69,10 @@ class _Search:
             encoding.new_boards(self._position.variant, 2),
             stack_codes([self._position])[0],
             np.zeros(1, shortest_bound.BOUND),
-            np.zeros(shortest_bound.ANSWERS, shortest_bound.ANSWER),
         )
         while True:
-            outcome = shortest.explore(*fixed, self._keys, self._index, self._nodes, _SLICE)
+            tables = self._answers, self._keys, self._index, self._nodes
+            outcome = shortest.explore(*fixed, *tables, _SLICE)
             if outcome == FULL and len(self._keys) < self._max_states:
                 self._grow()
             elif outcome != PAUSED:
@@ -96,6 +96,7 @@ class _Search:
         self._keys = np.empty((capacity, KEY_WORDS), np.int64)
         self._nodes = np.empty(capacity, shortest.NODE)
         self._index = np.zeros(seen.index_size(capacity), np.int32)
+        self._answers = shortest_bound.new_answers(capacity)
 
     def _grow(self) -> None:
         keys, nodes = self._keys, self._nodes
