@@ -3,6 +3,8 @@
 Each step writes a mask and an observation: `codes` or `features`, whichever is not zero wide.
 """
 
+import numpy as np
+
 from solitaire_env.core.board import DECK_SIZE, Array, Board, load, store
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.deal import deal
@@ -116,9 +118,9 @@ def step_games(
     """
     task = tasks[0]
     for first in range(start, stop, _BLOCK):
-        rows = range(first, min(first + _BLOCK, stop))
+        rows = range(np.uint64(first), np.uint64(min(first + _BLOCK, stop)))
         for row in rows:
-            game = games[row]
+            game = np.uint64(games[row])
             board, episode, history = boards[game], episodes[game], _history_of(histories, game)
             if len(actions) == 0:
                 rewards[row] = 0
@@ -131,10 +133,11 @@ def step_games(
                 rewards[row] = advance(task, board, episode, history, actions[row])
         if len(actions):
             for row in rows:
-                game = games[row]
+                game = np.uint64(games[row])
                 offer_moves(task, boards[game], episodes[game], _history_of(histories, game))
         for row in rows:
-            board, episode = boards[games[row]], episodes[games[row]]
+            game = np.uint64(games[row])
+            board, episode = boards[game], episodes[game]
             _show(board, episode, codes[row], features[row], masks[row])
             flags[TERMINATED, row] = episode.status != PLAYING
             flags[TRUNCATED, row] = episode.steps >= task.step_limit

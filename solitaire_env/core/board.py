@@ -1,7 +1,6 @@
 """A position as kernels hold it: the cards, and the tables that make every look-up one read.
 
 A card's code is 4 * rank + suit, with ranks 1 to 13 and suits C D H S. Code 0 is no card.
-Masks such as `& 63` on an index spare Numba its test for a negative one.
 """
 
 from typing import Any, TypeAlias
@@ -10,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solitaire_env.core.compiler import helper
-from solitaire_env.core.memcpy import fill_from
+from solitaire_env.core.lanes import Lanes, look_up
+from solitaire_env.core.memcpy import fill
 
 Board: TypeAlias = Any  # one record of dtype BOARD
 Array: TypeAlias = NDArray[Any]
@@ -22,6 +22,9 @@ NOWHERE = 19  # the pile of a card that is home or does not exist
 FAR = 100  # that pile's height, so that no such card seems within reach
 HOME, FLOOR, CELL = 0, 1, 2  # what `under` holds for a card that lies on no other card
 KEY_WORDS = 7
+
+# `index & ANY_CARD` changes no index, and spares Numba its test for a negative one.
+ANY_CARD, ANY_PILE, ANY_SLOT = 63, 31, 255
 
 _FIELDS = np.dtype(
     [
@@ -63,20 +66,33 @@ BOARD = np.dtype(
 @helper
 def first_slot(board: Board, pile: int) -> int:
     """Where a pile starts in `slots`. The foundations follow the last cell."""
-    return int(pile + min(pile, board.columns) * (board.tallest - 1))
+    columns_before = pile if pile < board.columns else board.columns
+    return int(pile + columns_before * (board.tallest - 1))
 
 
 @helper
 def card_at(board: Board, pile: int, level: int) -> int:
     """The card of a column or cell that has `level` cards beneath it."""
-    return int(board.slots[first_slot(board, pile) + level & 255] & 63)
+    return int(board.slots[(first_slot(board, pile) + level) & ANY_SLOT] & ANY_CARD)
+
+
+@helper
+def occupied_piles(board: Board) -> int:
+    """A bit for each column and cell that holds a card."""
+    return int(((1 << board.piles) - 1) & ~board.empty)
 
 
 @helper
 def depth(board: Board, card: int) -> int:
     """How many cards cover `card`; more than any column holds if it is in no pile."""
-    card &= 63
-    return int(board.height[board.pile[card] & 31] - board.level[card] - 1)
+    card &= ANY_CARD
+    return int(board.height[board.pile[card] & ANY_PILE] - board.level[card] - 1)
+
+
+@helper
+def cards_from(board: Board, cards: Lanes) -> Lanes:
+    """For each card, one more than its `depth`: itself, and those that cover it."""
+    return look_up(board.height, look_up(board.pile, cards)) - look_up(board.level, cards)
 
 
 @helper
@@ -130,9 +146,9 @@ def clear(board: Board) -> None:
 @helper
 def put(board: Board, pile: int, card: int) -> None:
     """Lay `card` on a column or in a cell."""
-    height, beneath = board.height[pile], board.top[pile] & 63
+    height, beneath = board.height[pile], board.top[pile] & ANY_CARD
     is_cell = pile >= board.columns
-    board.slots[first_slot(board, pile) + height & 255] = card
+    board.slots[(first_slot(board, pile) + height) & ANY_SLOT] = card
     board.under[card] = beneath if height else FLOOR + is_cell
     board.pile[card] = pile
     board.level[card] = height
@@ -156,20 +172,49 @@ def put_home(board: Board, card: int) -> None:
 
 
 @helper
-def load(board: Board, codes: Array) -> None:
-    """Set the board from a valid "board" observation."""
+def load(board: Board, codes: Array) -> int:
+    """Set the board from a "board" observation, and return how many cards lie in its piles.
+
+    It does what `put` would for each card, several times as fast. Whatever the codes are, it stays
+    within the board, which `validity` can then judge.
+    """
     clear(board)
-    for pile in range(board.piles):
-        for slot in range(first_slot(board, pile), first_slot(board, pile + 1)):
-            if codes[slot] == 0:
-                break
-            put(board, pile, codes[slot] & 63)
-    for slot in range(len(codes) - 4, len(codes)):
-        if codes[slot]:
-            put_home(board, codes[slot] & 63)
+    fill(board.slots, codes, len(codes))
+    columns, piles, tallest = board.columns, board.piles, board.tallest
+    start = placed = empty = empty_cells = empty_columns = 0
+    for pile in range(columns):
+        beneath, run, height = FLOOR, 0, 0
+        card = board.slots[start & ANY_SLOT] & ANY_CARD
+        while card:
+            run = run + 1 if builds_on(board, card, beneath) else 1
+            board.under[card], board.pile[card] = beneath, pile
+            board.level[card], board.run[card] = height, run
+            beneath = card
+            height += 1
+            card = board.slots[(start + height) & ANY_SLOT] & ANY_CARD if height < tallest else 0
+        board.top[pile], board.height[pile] = beneath if height else 0, height
+        empty |= (height == 0) << pile
+        empty_columns += height == 0
+        placed += height
+        start += tallest
+    for pile in range(columns, piles):
+        card = board.slots[start & ANY_SLOT] & ANY_CARD
+        board.under[card], board.pile[card], board.run[card] = CELL, pile, 1
+        board.top[pile & ANY_PILE], board.height[pile & ANY_PILE] = card, card != 0
+        empty |= (card == 0) << pile
+        empty_cells += card == 0
+        start += 1
+    board.under[0], board.pile[0], board.run[0] = HOME, NOWHERE, 0  # Empty cells wrote there.
+    board.empty, board.empty_columns, board.empty_cells = empty, empty_columns, empty_cells
+    cards_home = 0
+    for suit in range(SUITS):
+        board.home[suit] = board.slots[(start + suit) & ANY_SLOT] >> 2
+        cards_home += board.home[suit]
+    board.cards_home = cards_home
+    return int(placed + piles - columns - empty_cells)
 
 
 @helper
 def store(board: Board, codes: Array) -> None:
     """Write the "board" observation."""
-    fill_from(codes, board.slots)
+    fill(codes, board.slots, len(codes))

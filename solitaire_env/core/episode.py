@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.core.board import DECK_SIZE, Array, Board
+from solitaire_env.core.board import ANY_CARD, DECK_SIZE, Array, Board
 from solitaire_env.core.compiler import helper
 from solitaire_env.core.history import may_repeat, remember, repeats, start_history
 from solitaire_env.core.rules import (
@@ -25,6 +25,8 @@ Episode: TypeAlias = Any  # one record of dtype EPISODE
 History: TypeAlias = Any  # an array, or None without `no_repeat`, whose code is then not compiled
 
 PLAYING, WON, EMPTY_MASK, ILLEGAL = range(4)
+
+_CARD_REWARDS = np.arange(DECK_SIZE + 1) / DECK_SIZE  # A table is quicker than a division.
 
 TASK = np.dtype(
     [
@@ -91,7 +93,7 @@ def begin(episode: Episode, history: History, deal: int) -> None:
 def reward_for(board: Board, were_home: int, rewards_cards: bool) -> float:
     """Of the move that led to `board`: 1/52 for each card that went home, and 1 for a win."""
     gained = rewards_cards * (board.cards_home - were_home)
-    return float(gained / DECK_SIZE + (board.cards_home == DECK_SIZE))
+    return float(_CARD_REWARDS[gained & ANY_CARD] + (board.cards_home == DECK_SIZE))
 
 
 @helper

@@ -3,26 +3,29 @@
 import numpy as np
 
 from solitaire_env.core.board import (
+    ANY_CARD,
+    ANY_PILE,
     DECK_SIZE,
-    FAR,
     KING,
     SUITS,
     Array,
     Board,
+    cards_from,
     depth,
-    first_slot,
-    nearest,
+    of_building_suits,
 )
 from solitaire_env.core.compiler import helper
 from solitaire_env.core.lanes import (
     LANES,
+    Lanes,
     lane_bits,
     lane_numbers,
+    least,
+    look_up,
     read_lanes,
     reversed_lanes,
     write_ratios,
 )
-from solitaire_env.core.rules import lowest_bit
 
 PILE_FIELDS = (
     "occupied",
@@ -39,37 +42,63 @@ PILE_FIELDS = (
     "home_nearness",
 )
 ROW = len(PILE_FIELDS)
-_OCCUPIED, _RANK, _SUIT, _GAP, _CAN_GO_HOME, _ON_PARENT, _BLOCKS_SUIT = range(7)
-_PARENT_NEARNESS, _CHILD_NEARNESS, _HEIGHT, _RUN, _HOME_NEARNESS = range(7, ROW)
+_BLOCKS_SUIT, _HOME_NEARNESS = map(PILE_FIELDS.index, ("blocks_suit", "home_nearness"))
 
 _EMPTY_CELLS, _EMPTY_COLUMNS, _CARDS_HOME, _FOUNDATIONS = range(4)
 TOTALS = _FOUNDATIONS + SUITS
 
 _MOST_CELLS, _MOST_COLUMNS, _TALLEST = 8, 10, 25  # under any rules
 
-# Tables are faster than single divisions.
-_THIRTEENTHS = (np.arange(16) / KING).astype(np.float32)
-_SUITS = (np.arange(1, SUITS + 1) / SUITS).astype(np.float32)
-_HEIGHTS = (np.arange(32) / _TALLEST).astype(np.float32)
-_NEARNESS = np.where(np.arange(FAR) < 32, 1 / np.arange(1, FAR + 1), 0).astype(np.float32)
-_FLAGS = np.float32([0, 1])
+_NEARNESS = (1 / np.arange(1, _TALLEST + 1)).astype(np.float32)  # by depth
 
 
 @helper
-def _write_cards(board: Board, column: int, homes: int, out: Array, start: int) -> bool:
+def _nearness(board: Board, cards: Lanes, is_shown: Lanes) -> tuple[Lanes, Lanes]:
+    """1 / (1 + covering cards) for the nearest of `of_building_suits`, as a ratio."""
+    first, second = of_building_suits(board, cards)
+    reach = least(cards_from(board, first), cards_from(board, second))
+    return (reach <= _TALLEST) & is_shown & 1, reach
+
+
+@helper
+def _write_piles(board: Board, first_pile: int, out: Array) -> None:
+    """Write LANES rows, in the order of PILE_FIELDS. Those past the last pile are zeros."""
+    piles = lane_numbers() + first_pile
+    tops = look_up(board.top, piles) & (piles < board.piles)
+    is_shown, ranks, suits = tops > 0, tops >> 2, tops & 3
+    gaps = (ranks - look_up(board.home, suits)) & is_shown
+    runs = look_up(board.run, tops) & is_shown
+    written_later = 0, 1
+    fields = (
+        (is_shown & 1, 1),
+        (ranks, KING),
+        ((suits + 1) & is_shown, SUITS),
+        (gaps, KING),
+        ((gaps == 1) & 1, 1),
+        ((runs > 1) & 1, 1),
+        written_later,
+        _nearness(board, tops + 4, is_shown),
+        _nearness(board, tops - 4, is_shown),
+        (look_up(board.height, piles) & is_shown, _TALLEST),
+        (runs, KING),
+        written_later,
+    )
+    write_ratios(out, ROW * first_pile, fields)
+
+
+@helper
+def _write_cards(board: Board, column: int, out: Array, start: int) -> bool:
     """Write each card's gap and suit, top card first. Returns whether that blocks its own suit."""
     top, height = board.top[column], board.height[column]
-    end = first_slot(board, column) + height
+    end = column * board.tallest + height
     blocked = covering = 0
     while True:
         # What lies before a column's slots is still within the board, and is masked off.
         cards = reversed_lanes(read_lanes(board.slots, end - covering - LANES))
-        is_card = lane_numbers() < height - covering
-        suits = cards & 3
-        gaps = (cards >> 2) - ((homes >> 4 * suits) & 15)
-        write_ratios(
-            out, start + 2 * covering, (gaps & is_card, KING), (suits + 1 & is_card, SUITS)
-        )
+        is_card, suits = lane_numbers() < height - covering, cards & 3
+        gaps = (cards >> 2) - look_up(board.home, suits)
+        fields = (gaps & is_card, KING), ((suits + 1) & is_card, SUITS)
+        write_ratios(out, start + 2 * covering, fields)
         blocked |= lane_bits(is_card & (suits == top & 3) & (cards < top))
         if covering + LANES >= height:
             return blocked != 0
@@ -78,45 +107,24 @@ def _write_cards(board: Board, column: int, homes: int, out: Array, start: int) 
 
 @helper
 def write_features(board: Board, out: Array) -> None:
-    for place in range(len(out)):
-        out[place] = 0
-    totals = ROW * board.piles
-    out[totals + _EMPTY_CELLS] = board.empty_cells / _MOST_CELLS
-    out[totals + _EMPTY_COLUMNS] = board.empty_columns / _MOST_COLUMNS
-    out[totals + _CARDS_HOME] = board.cards_home / DECK_SIZE
-    homes = 0  # four bits for each foundation's rank
-    for suit in range(SUITS):
-        out[totals + _FOUNDATIONS + suit] = _THIRTEENTHS[board.home[suit] & 15]
-        homes |= board.home[suit] << 4 * suit
-
+    rest = out[ROW * board.piles :]
+    for place in range(len(rest)):
+        rest[place] = 0
+    first_pile = 0
+    while first_pile < board.piles:
+        _write_piles(board, first_pile, out)
+        first_pile += LANES
+    rest[_EMPTY_CELLS] = board.empty_cells / _MOST_CELLS
+    rest[_EMPTY_COLUMNS] = board.empty_columns / _MOST_COLUMNS
+    rest[_CARDS_HOME] = board.cards_home / DECK_SIZE
     for column in range(board.columns):
-        start = totals + TOTALS + 2 * board.tallest * column
-        out[ROW * column + _BLOCKS_SUIT] = _write_cards(board, column, homes, out, start)
-
-    occupied = ((1 << board.piles) - 1) & ~board.empty
-    while occupied:
-        pile = lowest_bit(occupied) & 31
-        occupied &= occupied - 1
-        top, row = board.top[pile] & 63, ROW * pile
-        gap, run = ((top >> 2) - board.home[top & 3]) & 15, board.run[top] & 15
-        parent, child = nearest(board, top + 4), nearest(board, top - 4)
-        height = board.height[pile] & 31
-        out[row + _OCCUPIED] = 1
-        out[row + _RANK] = _THIRTEENTHS[top >> 2]
-        out[row + _SUIT] = _SUITS[top & 3]
-        out[row + _GAP] = _THIRTEENTHS[gap]
-        out[row + _CAN_GO_HOME] = _FLAGS[int(gap == 1)]
-        out[row + _ON_PARENT] = _FLAGS[int(run > 1)]
-        out[row + _PARENT_NEARNESS] = _NEARNESS[parent & 127]
-        out[row + _CHILD_NEARNESS] = _NEARNESS[child & 127]
-        out[row + _HEIGHT] = _HEIGHTS[height]
-        out[row + _RUN] = _THIRTEENTHS[run]
-
+        start = TOTALS + 2 * board.tallest * column
+        out[ROW * column + _BLOCKS_SUIT] = _write_cards(board, column, rest, start)
     for suit in range(SUITS):
-        if board.home[suit] < KING:
-            card = (4 * board.home[suit] + 4 + suit) & 63
-            place, nearness = (
-                ROW * (board.pile[card] & 31) + _HOME_NEARNESS,
-                _NEARNESS[depth(board, card) & 127],
-            )
+        rank = board.home[suit]
+        rest[_FOUNDATIONS + suit] = rank / KING
+        if rank < KING:
+            card = (4 * (rank + 1) + suit) & ANY_CARD
+            place = ROW * (board.pile[card] & ANY_PILE) + _HOME_NEARNESS
+            nearness = _NEARNESS[depth(board, card)]
             out[place] = nearness if nearness > out[place] else out[place]

@@ -7,16 +7,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 
-def _fill_from(_: Any, target: Any, source: Any) -> Any:
+def _fill(_: Any, target: Any, source: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         to, of = (
             context.make_array(kind)(context, builder, array)
-            for kind, array in zip(signature.args, arguments, strict=True)
+            for kind, array in zip((target, source), arguments[:2], strict=True)
         )
-        cgutils.raw_memcpy(builder, to.data, of.data, to.nitems, to.itemsize)
+        cgutils.raw_memcpy(builder, to.data, of.data, arguments[2], to.itemsize)
 
-    return numba.void(target, source), generate
+    return numba.void(target, source, numba.intp), generate
 
 
-# `target[:] = source[: len(target)]` for contiguous arrays of one type. Bounds are never checked.
-fill_from: Any = intrinsic(_fill_from)
+# `target[:count] = source[:count]` for contiguous arrays of one type. Checks no bounds.
+fill: Any = intrinsic(_fill)

@@ -1,6 +1,6 @@
 """The step of an episode, on "board" observations that belong to none."""
 
-from solitaire_env.core.board import Array, load, store
+from solitaire_env.core.board import Array, store
 from solitaire_env.core.compiler import kernel
 from solitaire_env.core.episode import reward_for
 from solitaire_env.core.rules import (
@@ -11,6 +11,7 @@ from solitaire_env.core.rules import (
     play_safe_moves,
     write_mask,
 )
+from solitaire_env.core.validity import load_if_valid
 
 
 @kernel
@@ -23,11 +24,15 @@ def step_codes(
     masks: Array,
     rewards: Array,
     terminated: Array,
-) -> None:
-    """Step each row of `codes` in place. `boards` and `moves` are scratch space."""
+) -> int:
+    """Step each row of `codes` in place, up to the first that is not a position.
+
+    Returns that row, or -1. `boards` and `moves` are scratch space.
+    """
     board = boards[0]
     for row in range(len(codes)):
-        load(board, codes[row])
+        if not load_if_valid(board, codes[row]):
+            return row
         listed, rewards[row] = list_moves(board, moves, False), 0
         move = find_move(board, moves, listed, actions[row])
         if move != NO_MOVE:
@@ -40,3 +45,4 @@ def step_codes(
             store(board, codes[row])
         write_mask(board, moves, listed, masks[row])
         terminated[row] = listed == 0
+    return -1

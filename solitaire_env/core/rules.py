@@ -6,44 +6,67 @@ A move packs (source, destination, count) into 16 bits. Destination `board.piles
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from solitaire_env.core.board import (
+    ANY_CARD,
+    ANY_PILE,
+    ANY_SLOT,
     CELL,
     FLOOR,
     KING,
+    SUITS,
     Array,
     Board,
+    card_at,
+    cards_from,
     first_slot,
+    occupied_piles,
     of_building_suits,
     put,
     put_home,
 )
 from solitaire_env.core.compiler import helper
-from solitaire_env.core.lanes import LANES, lane_bits, read_lanes
+from solitaire_env.core.lanes import (
+    LANES,
+    Lanes,
+    lane_at,
+    lane_bits,
+    lane_numbers,
+    least,
+    look_up,
+    read_lanes,
+)
 
 MAX_MOVES = 7 * LANES  # 104 with ten columns and eight empty cells, rounded up for `find_move`
 NO_MOVE = 0
 
+_DESTINATION_SHIFT, _COUNT_SHIFT = 5, 10
+_ANY_PLACE = 127  # in a list of moves
+_ANY_ACTION = 511
+_ALL_LANES = (1 << LANES) - 1
+_EVEN_BITS = 0x55555
+
 
 @helper
 def pack(source: int, destination: int, count: int) -> int:
-    return source | destination << 5 | count << 10
+    return source | (destination << _DESTINATION_SHIFT) | (count << _COUNT_SHIFT)
 
 
 @helper
 def unpack(move: int) -> tuple[int, int, int]:
-    return move & 31, move >> 5 & 31, move >> 10 & 15
+    return move & ANY_PILE, (move >> _DESTINATION_SHIFT) & ANY_PILE, (move >> _COUNT_SHIFT) & 15
 
 
 @helper
 def action_of(board: Board, move: int) -> int:
     source, destination, _ = unpack(move)
-    return int(source * (board.piles + 1) + destination)
+    destinations: int = board.piles + 1
+    return source * destinations + destination
 
 
 @helper
 def head_of(board: Board, move: int) -> int:
     """The lowest-lying card that `move` carries."""
     source, _, count = unpack(move)
-    return int(board.slots[first_slot(board, source) + board.height[source] - count])
+    return card_at(board, source, board.height[source] - count)
 
 
 @helper
@@ -55,45 +78,49 @@ def longest_run(board: Board, onto_empty: bool) -> int:
 
 
 @helper
-def _can_move(board: Board, card: int, limit: int) -> bool:
-    """Whether `card` and all that covers it are a run of at most `limit` cards."""
-    source = board.pile[card & 63] & 31
-    count = board.height[source] - board.level[card & 63]
-    return bool(count <= min(board.run[board.top[source] & 63], limit))
-
-
-@helper
 def lowest_bit(bits: int) -> int:
     return int(trailing_zeros(bits))  # type: ignore[call-arg]
 
 
 @helper
-def _list_moves_onto_cards(board: Board, moves: Array) -> int:
-    """The moves home, then those onto columns. Each names its card, so no pair is searched."""
-    limit = longest_run(board, False) if board.supermoves else 1
-    # First a bit for each legal one: with no branch and no store, these tests overlap in time.
-    legal = 0
-    for suit in range(4):
-        card = 4 * board.home[suit] + 4 + suit
-        legal |= (board.top[board.pile[card & 63] & 31] == card) << suit
-    for column in range(board.columns):
-        child, other_child = of_building_suits(board, board.top[column] - 4)
-        legal |= _can_move(board, child, limit) << 4 + 2 * column
-        if not board.in_suit:
-            legal |= _can_move(board, other_child, limit) << 5 + 2 * column
-
-    listed = 0
+def _append(moves: Array, listed: int, candidates: Lanes, legal: int) -> int:
+    """List the candidates that have a bit in `legal`."""
     while legal:
-        bit = lowest_bit(legal)
-        legal &= legal - 1
-        column = bit - 4 >> 1 & 15
-        child, other_child = of_building_suits(board, board.top[column] - 4)
-        card = other_child if bit & 1 else child
-        card = 4 * board.home[bit & 3] + 4 + bit if bit < 4 else card
-        source = board.pile[card & 63] & 31
-        count = board.height[source] - board.level[card & 63]
-        moves[listed] = pack(source, board.piles if bit < 4 else column, count)
+        moves[listed & _ANY_PLACE] = lane_at(candidates, lowest_bit(legal))
         listed += 1
+        legal &= legal - 1
+    return listed
+
+
+@helper
+def _list_moves_home(board: Board, moves: Array) -> int:
+    listed = 0
+    for suit in range(SUITS):
+        card = 4 * (board.home[suit] + 1) + suit
+        source = board.pile[card & ANY_CARD] & ANY_PILE
+        moves[listed] = pack(source, board.piles, 1)
+        listed += board.top[source] == card
+    return listed
+
+
+@helper
+def _list_moves_onto_cards(board: Board, moves: Array, listed: int) -> int:
+    """A lane for each of the two cards that a column could take, so no pair is searched."""
+    limit = longest_run(board, False) if board.supermoves else 1
+    untried = (1 << 2 * board.columns) - 1
+    if board.in_suit:
+        untried &= _EVEN_BITS  # The two are one card.
+    places = lane_numbers()
+    while untried:
+        columns = places >> 1
+        child, other_child = of_building_suits(board, look_up(board.top, columns) - 4)
+        cards = child + (other_child - child) * (places & 1)
+        sources = look_up(board.pile, cards)
+        counts = cards_from(board, cards)
+        fits = counts <= least(look_up(board.run, look_up(board.top, sources)), limit)
+        listed = _append(moves, listed, pack(sources, columns, counts), lane_bits(fits) & untried)
+        untried >>= LANES
+        places = places + LANES
     return listed
 
 
@@ -104,19 +131,22 @@ def _list_moves_to_empty_column(
     # Without cells there is no detour for a shorter run, so the move carries one card.
     has_runs = board.supermoves and board.piles > board.columns
     limit = longest_run(board, True) if has_runs else 1
-    sources = (1 << board.piles) - 1 & ~board.empty
-    if board.kings_only:
-        sources = 0
-        for king in range(4 * KING, 4 * KING + 4):
-            sources |= _can_move(board, king, limit) << board.pile[king]
-    while sources:
-        source = lowest_bit(sources)
-        sources &= sources - 1
-        count = min(board.run[board.top[source & 31] & 63], limit)
-        only_reorders = distinct & (source < board.columns) & (count == board.height[source & 31])
-        if not only_reorders:
-            moves[listed] = pack(source, destination, count)
-            listed += 1
+    untried, sources = occupied_piles(board), lane_numbers()
+    while untried:
+        tops = look_up(board.top, sources)
+        counts = least(look_up(board.run, tops), limit)
+        legal = (
+            untried & lane_bits((tops >> 2) + counts - 1 == KING)
+            if board.kings_only
+            else untried & _ALL_LANES
+        )
+        if distinct:
+            legal &= ~lane_bits(
+                (sources < board.columns) & (counts == look_up(board.height, sources))
+            )
+        listed = _append(moves, listed, pack(sources, destination, counts), legal)
+        untried >>= LANES
+        sources = sources + LANES
     return listed
 
 
@@ -130,7 +160,7 @@ def list_moves(board: Board, moves: Array, distinct: bool) -> int:
     all_columns = (1 << board.columns) - 1
     empty_columns, empty_cells = board.empty & all_columns, board.empty & ~all_columns
     sources = all_columns & ~empty_columns
-    listed = _list_moves_onto_cards(board, moves)
+    listed = _list_moves_onto_cards(board, moves, _list_moves_home(board, moves))
     while empty_columns:
         column = lowest_bit(empty_columns)
         listed = _list_moves_to_empty_column(board, moves, listed, column, distinct)
@@ -138,7 +168,7 @@ def list_moves(board: Board, moves: Array, distinct: bool) -> int:
     while empty_cells:
         cell, remaining = lowest_bit(empty_cells), sources
         while remaining:
-            moves[listed] = pack(lowest_bit(remaining), cell, 1)
+            moves[listed & _ANY_PLACE] = pack(lowest_bit(remaining), cell, 1)
             listed += 1
             remaining &= remaining - 1
         empty_cells &= 0 if distinct else empty_cells - 1
@@ -148,21 +178,21 @@ def list_moves(board: Board, moves: Array, distinct: bool) -> int:
 @helper
 def find_move(board: Board, moves: Array, listed: int, action: int) -> int:
     """The one of the first `listed` moves that `action` stands for, or NO_MOVE."""
-    for start in range(0, listed, LANES):
+    start = 0
+    while start < listed:
         some = read_lanes(moves, start)
-        matches = lane_bits((some & 31) * (board.piles + 1) + (some >> 5 & 31) == action)
+        matches = lane_bits((action_of(board, some) == action) & (lane_numbers() < listed - start))
         if matches:
-            number = start + lowest_bit(matches)
-            return int(moves[number]) if number < listed else NO_MOVE
+            return int(moves[(start + lowest_bit(matches)) & _ANY_PLACE])
+        start += LANES
     return NO_MOVE
 
 
 @helper
 def support_at(board: Board, destination: int) -> int:
     """What a card moved to this column or cell would lie on."""
-    if destination >= board.columns:
-        return CELL
-    return int(max(board.top[destination], FLOOR))
+    top = board.top[destination & ANY_PILE]
+    return int(CELL if destination >= board.columns else top + (top == 0) * FLOOR)
 
 
 @helper
@@ -171,10 +201,10 @@ def play(board: Board, move: int) -> None:
     source, destination, count = unpack(move)
     height = board.height[source] - count
     start = first_slot(board, source) + height
-    uncovered = board.under[board.slots[start & 255] & 63]
+    uncovered = board.under[board.slots[start & ANY_SLOT] & ANY_CARD]
     for slot in range(start, start + count):
-        card = board.slots[slot & 255] & 63
-        board.slots[slot & 255] = 0
+        card = board.slots[slot & ANY_SLOT] & ANY_CARD
+        board.slots[slot & ANY_SLOT] = 0
         if destination == board.piles:
             put_home(board, card)
         else:
@@ -190,11 +220,13 @@ def play(board: Board, move: int) -> None:
 @helper
 def safe_move(board: Board) -> int:
     """A move home that cannot lose a winnable game, or NO_MOVE."""
-    for suit in range(4):
+    for suit in range(SUITS):
         rank = board.home[suit] + 1
         card = 4 * rank + suit
-        source = board.pile[card & 63] & 31
-        is_needed = (rank > 2) & (min(board.home[suit ^ 1], board.home[suit ^ 2]) < rank - 1)
+        source = board.pile[card & ANY_CARD] & ANY_PILE
+        is_needed = (rank > 2) & (
+            (board.home[suit ^ 1] < rank - 1) | (board.home[suit ^ 2] < rank - 1)
+        )
         if (board.top[source] == card) & (board.in_suit | (not is_needed)):
             return pack(source, board.piles, 1)
     return NO_MOVE
@@ -216,5 +248,11 @@ def play_safe_moves(board: Board, actions: Array, played: int) -> int:
 def write_mask(board: Board, moves: Array, listed: int, mask: Array) -> None:
     for action in range(len(mask)):
         mask[action] = 0
-    for index in range(listed):
-        mask[action_of(board, moves[index]) & 511] = 1
+    # Unused lanes mark action 0, which is never legal. That is quicker than a loop that stops.
+    start = 0
+    while start < listed:
+        actions = action_of(board, read_lanes(moves, start)) & (lane_numbers() < listed - start)
+        for lane in range(LANES):
+            mask[lane_at(actions, lane) & _ANY_ACTION] = 1
+        start += LANES
+    mask[0] = 0

@@ -1,40 +1,47 @@
 """A fast test of "board" observations that come from outside. `encoding` words the faults."""
 
-from solitaire_env.core.board import CARD_END, FIRST_CARD, Array, Board, first_slot
+from solitaire_env.core.board import (
+    CARD_END,
+    DECK_SIZE,
+    FIRST_CARD,
+    NOWHERE,
+    SUITS,
+    Array,
+    Board,
+    first_slot,
+    load,
+)
 from solitaire_env.core.compiler import helper, kernel
-
-_WHOLE_DECK = (1 << CARD_END) - (1 << FIRST_CARD)
+from solitaire_env.core.lanes import LANES, count_bits, lane_bits, lane_numbers, look_up, read_lanes
 
 
 @helper
-def _is_valid(board: Board, codes: Array) -> bool:
-    present = count = 0
-    for pile in range(board.piles):
-        start = first_slot(board, pile)
-        for slot in range(start, first_slot(board, pile + 1)):
-            card = codes[slot]
-            if card == 0:
-                continue
-            floats = slot > start and codes[slot - 1] == 0
-            could_overflow = slot - start + (card >> 2) > board.tallest
-            if floats or could_overflow or not FIRST_CARD <= card < CARD_END:
-                return False
-            present |= 1 << card
-            count += 1
-    for suit in range(4):
-        top = codes[len(codes) - 4 + suit]
-        if top != 0 and (top & 3 != suit or not FIRST_CARD <= top < CARD_END):
-            return False
-        for card in range(FIRST_CARD + suit, top + 1, 4):
-            present |= 1 << card
-            count += 1
-    return present == _WHOLE_DECK and count == 52
+def load_if_valid(board: Board, codes: Array) -> bool:
+    """Set the board from any int8 codes of the right length, and say if they are a position."""
+    in_piles = load(board, codes)
+    faults = written = 0
+    for start in range(0, len(board.slots), LANES):
+        some = read_lanes(board.slots, start)
+        faults |= lane_bits((some < 0) | (some >= CARD_END))
+        written += count_bits(lane_bits(some))
+    # Each card is in a pile or home, and can be built on down to the ace. With 52, none is double.
+    for start in (FIRST_CARD, FIRST_CARD + LANES, FIRST_CARD + 2 * LANES, CARD_END - LANES):
+        cards = lane_numbers() + start
+        is_home = (cards >> 2) <= look_up(board.home, cards & 3)
+        could_overflow = board.tallest < read_lanes(board.level, start) + (cards >> 2)
+        faults |= lane_bits((is_home ^ (read_lanes(board.pile, start) == NOWHERE)) | could_overflow)
+    for suit in range(SUITS):
+        top = board.slots[first_slot(board, board.piles) + suit]
+        faults |= (top != 0) & ((top < FIRST_CARD) | (top & 3 != suit))
+        written -= top != 0
+    # A card that floats above an empty slot was written, but not loaded.
+    return bool(not faults and written == in_piles == DECK_SIZE - board.cards_home)
 
 
 @kernel
 def first_invalid(boards: Array, codes: Array) -> int:
     """The first row of `codes` that is not a position, or -1."""
     for row in range(len(codes)):
-        if not _is_valid(boards[0], codes[row]):
+        if not load_if_valid(boards[0], codes[row]):
             return row
     return -1

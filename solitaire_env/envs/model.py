@@ -7,7 +7,7 @@ from solitaire_env import checks
 from solitaire_env.core import model
 from solitaire_env.core.board import Array
 from solitaire_env.core.rules import MAX_MOVES
-from solitaire_env.envs.observations import checked_boards
+from solitaire_env.envs.observations import board_codes, refuse_board
 from solitaire_env.game import encoding
 from solitaire_env.game.variants import Variant
 
@@ -46,12 +46,14 @@ def step_boards(
     given = np.asarray(boards)
     if given.dtype.kind not in "iu":
         raise ValueError(f'boards must be "board" observations, in integers, not {given.dtype}')
-    codes, shape = checked_boards(variant, given), given.shape[:-1]
+    codes, shape = board_codes(variant, given), given.shape[:-1]
     chosen = _checked_actions(variant, actions, shape)
     masks = np.empty((len(codes), variant.num_actions), np.int8)
     rewards, terminated = np.empty(len(codes)), np.empty(len(codes), np.bool_)
     scratch = encoding.new_boards(variant), np.empty(MAX_MOVES, np.int16)
-    model.step_codes(*scratch, codes, chosen, auto_play, masks, rewards, terminated)
+    row = model.step_codes(*scratch, codes, chosen, auto_play, masks, rewards, terminated)
+    if row >= 0:
+        refuse_board(variant, codes, row)
     return (
         codes.reshape(given.shape),
         masks.view(np.bool_).reshape(*shape, variant.num_actions),

@@ -1,6 +1,7 @@
 """Observations of positions outside any environment."""
 
 from collections.abc import Iterable
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,6 +39,14 @@ def features_from_boards(game: str | Variant, boards: ArrayLike) -> Array:
 
 def checked_boards(variant: Variant, boards: ArrayLike) -> Array:
     """A (rows, size) int8 copy of "board" observations, each known to be a position."""
+    codes = board_codes(variant, boards)
+    if (row := validity.first_invalid(encoding.new_boards(variant), codes)) >= 0:
+        refuse_board(variant, codes, row)
+    return codes
+
+
+def board_codes(variant: Variant, boards: ArrayLike) -> Array:
+    """A (rows, size) int8 copy of "board" observations, which may not be positions."""
     given = np.asarray(boards)
     size = encoding.board_size(variant)
     if given.dtype.kind not in "iuf" or given.shape[-1:] != (size,):
@@ -46,18 +55,22 @@ def checked_boards(variant: Variant, boards: ArrayLike) -> Array:
             f"but these are {given.dtype} with shape {given.shape}"
         )
     given = given.reshape(-1, size)
+    if given.dtype == np.int8:
+        return given.copy()
     with np.errstate(invalid="ignore"):
         codes = np.array(given, np.int8, order="C")
-    changed = np.flatnonzero((codes != given).any(axis=1))
-    row = (
-        changed[0] if len(changed) else validity.first_invalid(encoding.new_boards(variant), codes)
-    )
-    if row >= 0:
-        try:
-            Position.from_observation(variant, given[row])
-        except ValueError as error:
-            raise ValueError(f"board {row} is not a position: {error}") from None
+    for row in np.flatnonzero((codes != given).any(axis=1)):
+        refuse_board(variant, given, row)
     return codes
+
+
+def refuse_board(variant: Variant, boards: Array, row: int) -> NoReturn:
+    """Raise a ValueError that says why this row is not a position."""
+    try:
+        Position.from_observation(variant, boards[row])
+    except ValueError as error:
+        raise ValueError(f"board {row} is not a position: {error}") from None
+    raise AssertionError(f"the kernels refuse board {row}, which is a position")
 
 
 def _observe_codes(variant: Variant, codes: Array, with_features: bool) -> tuple[Array, Array]:
