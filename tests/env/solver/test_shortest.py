@@ -8,12 +8,14 @@ import tracemalloc
 from collections import Counter, defaultdict
 from functools import cache
 
+import numpy as np
 import pytest
 import reference
 from hypothesis import given, settings
 from support import board, positions, wins
 
 from solitaire_env import Position, Solution, Variant, solve
+from solitaire_env.core import shortest_bound
 from solitaire_env.game import encoding
 from solitaire_env.solver.shortest import find_shortest
 
@@ -122,6 +124,15 @@ def test_the_bound_equals_its_naive_twin(build, supermoves):
         position = Position.deal(rules, deal, head_start=8)
         moves = naive_bound(rules, reference.from_position(position))
         assert find_shortest(position, 1, None).lower_bound == 20 + moves  # No room to search.
+
+
+@pytest.mark.parametrize("supermoves", [True, False])
+def test_answers_kept_from_other_positions_change_nothing(supermoves, monkeypatch):
+    rules = Variant(5, 3, "alternate", "any", supermoves=supermoves)
+    starts = [Position.deal(rules, deal, head_start=4) for deal in range(1, 13)]
+    proofs = [find_shortest(start, 3_000, None) for start in starts]
+    monkeypatch.setattr(shortest_bound, "new_answers", lambda _: np.zeros(1, shortest_bound.ANSWER))
+    assert [find_shortest(start, 3_000, None) for start in starts] == proofs
 
 
 ONE_CELL = Variant(4, 1, "alternate", "any")
