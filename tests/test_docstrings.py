@@ -1,9 +1,12 @@
 """The API documents itself, and its examples are true."""
 
 import doctest
+import inspect
+from functools import cached_property
 from importlib import import_module
 
 import pytest
+from public_api import exports, members
 from support import SOURCES
 
 WITH_EXAMPLES = [
@@ -19,3 +22,21 @@ def test_the_examples_run(module, tmp_path, monkeypatch):
     results = doctest.testmod(import_module(module), verbose=False, optionflags=doctest.ELLIPSIS)
     assert results.attempted
     assert not results.failed
+
+
+def has_own_docstring(value):
+    """A dataclass without a docstring gets its signature in that place."""
+    text = (value.__doc__ or "").strip()
+    return bool(text) and not (isinstance(value, type) and text.startswith(f"{value.__name__}("))
+
+
+def test_every_public_class_function_method_and_property_has_a_docstring():
+    public = {path: value for path, value in exports() if callable(value)}
+    for path, value in list(public.items()):
+        for name in members(value):
+            member = getattr(value, name, None)
+            if inspect.isroutine(member) or isinstance(member, property | cached_property):
+                public[f"{path}.{name}"] = member
+    assert {"solitaire_env.Position.deal", "solitaire_env.Report.win_rate"} <= set(public)
+    missing = [path for path, value in public.items() if not has_own_docstring(value)]
+    assert not missing, "\n".join(missing)
