@@ -20,10 +20,15 @@ TINY = {
     ),
     "benchmarks/check_wins.py": ("v1/evaluate v1/solve", "all 2 wins replay\n.*all 1 wins replay"),
     "benchmarks/env_speed.py": ("--rounds 1", "ratio to CartPole"),
+    "benchmarks/shortest_speed.py": ("--deals 2 --max-states 20000", "HalfCell.*\n  a deal: mean"),
     "benchmarks/soak.py": ("--steps 100000", "under 6 sets of keywords"),
     "benchmarks/winnability.py": ("--out out --deals 3 --jobs 1", r"Eight Off .*100\.000%"),
     "examples/text_agent.py": ("", r"deals +5\n"),
     "fitting/export_weights.py": ("v1/training out", "format_version.*validation"),
+    "fitting/find_fewest_actions.py": (
+        "EightOff-v0 --table out --deals 2 --max-states 20000",
+        "of 2 entries are proven",
+    ),
     "fitting/fit_solver.py": ("--out out --rounds 1 --deals 16 --families 'suit kings'", '"bias"'),
     "fitting/tune_greedy.py": (
         "EightOff-v0 --generations 1 --deals 4 --final-deals 20",
@@ -35,7 +40,9 @@ RUN_ELSEWHERE = {
     "benchmarks/reference_results.py": "test_benchmark.py",
     "examples/local_ray.py": "test_ray.py",
     "examples/masked_ppo.py": "test_examples.py",
+    "examples/mctx_search.py": "test_other_libraries.py",
     "examples/rllib_ppo.py": "test_examples.py",
+    "examples/torchrl_ppo.py": "test_other_libraries.py",
     "examples/tree_search.py": "test_examples.py",
 }
 
