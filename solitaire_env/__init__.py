@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from solitaire_env.envs.observations import features_from_boards, observe
     from solitaire_env.envs.single import SolitaireEnv
     from solitaire_env.envs.vector import SolitaireVectorEnv
-    from solitaire_env.evaluation.context import PolicyContext
+    from solitaire_env.evaluation.context import Policy, PolicyContext
     from solitaire_env.evaluation.evaluator import evaluate
     from solitaire_env.evaluation.policies import Agent
     from solitaire_env.evaluation.report import Episode, Report
@@ -37,6 +37,7 @@ __all__ = [
     "Agent",
     "Episode",
     "OracleWrapper",
+    "Policy",
     "PolicyContext",
     "Position",
     "Report",
@@ -65,6 +66,7 @@ _MODULES = {
     "Agent": "evaluation.policies",
     "Episode": "evaluation.report",
     "OracleWrapper": "wrappers",
+    "Policy": "evaluation.context",
     "PolicyContext": "evaluation.context",
     "Position": "game.position",
     "Report": "evaluation.report",

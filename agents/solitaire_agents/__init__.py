@@ -6,7 +6,7 @@ PyTorch loads only when something that needs it is used.
 from typing import TYPE_CHECKING, Any
 
 from solitaire_agents.baselines.greedy import greedy
-from solitaire_agents.baselines.pretrained import pretrained
+from solitaire_agents.baselines.pretrained import load_pretrained, pretrained
 from solitaire_agents.baselines.random import random
 from solitaire_agents.baselines.solver import solver
 from solitaire_agents.loading import load_agent
@@ -23,6 +23,7 @@ __all__ = [
     "SolitaireVecEnv",
     "greedy",
     "load_agent",
+    "load_pretrained",
     "pretrained",
     "random",
     "solver",

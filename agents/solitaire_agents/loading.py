@@ -6,34 +6,87 @@ import re
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from solitaire_agents.baselines.greedy import greedy
-from solitaire_agents.baselines.pretrained import pretrained
+from solitaire_agents.baselines.pretrained import (
+    SHIPPED,
+    policy_in,
+    pretrained,
+    pretrained_plain,
+    pretrained_v1,
+    shipped_file,
+)
 from solitaire_agents.baselines.random import random
+from solitaire_agents.baselines.search import search
 from solitaire_agents.baselines.solver import solver
 from solitaire_agents.saved_models import checkpoint_in, load_model
-from solitaire_env import Agent, files
+from solitaire_env import Agent, Variant, files
 from solitaire_env.evaluation.policies import as_agent
 
-BASELINES = {agent.name: agent for agent in (random, greedy, pretrained, solver)}
+BASELINES = {
+    agent.name: agent
+    for agent in (random, greedy, pretrained, pretrained_v1, pretrained_plain, search, solver)
+}
+_WEIGHTS_SUFFIX = ".safetensors"
 
 
 def load_agent(source: files.PathLike) -> Agent:
-    """A baseline's name, a training run's folder, a saved SB3 model, or `module:name`."""
+    """An agent for `evaluate`, as `--agent` names one.
+
+    A run's folder and an SB3 model can run code when they are loaded. Load only those you trust.
+
+    Args:
+        source: "random", "greedy", "pretrained", "pretrained-v1", "pretrained-plain", "search" or
+            "solver"; a training run's folder, for its best checkpoint; a saved SB3 model;
+            `module:name`, for a policy or an `Agent` to import; or a ".safetensors" weights file,
+            which plays as its run was validated: by argmax with `no_repeat`, else by sampling.
+
+    Raises:
+        ValueError: Nothing has this name, or the file is damaged or from a later release.
+
+    Example:
+        >>> from solitaire_env import evaluate
+        >>> evaluate(load_agent("solver"), "HalfCell-v0", [617]).win_rate
+        1.0
+    """
     name, path = os.fspath(source), Path(source)
     if isinstance(source, str) and name in BASELINES:
         return BASELINES[name]
-    if path.is_dir():
-        return as_agent(load_model(checkpoint_in(path)), str(path))
-    for model in (path, Path(f"{name}.zip")):  # SB3's `save` adds the ending.
-        if model.is_file():
-            return as_agent(load_model(model), str(path))
+    if stored := _stored_policy(path):
+        agent = as_agent(stored, str(path))
+        takes_argmax = path.suffix == _WEIGHTS_SUFFIX and agent.keywords["no_repeat"]
+        return replace(agent, samples=False) if takes_argmax else agent
     if match := re.fullmatch(r"(\w[\w.]*):(\w+)", name):
         return replace(_imported(*match.groups()), name=name)
     raise ValueError(
         f"unknown agent {name!r}; give {', '.join(BASELINES)}, a training run's folder, "
-        "a saved SB3 model, or module:name"
+        "a weights file, a saved SB3 model, or module:name"
     )
+
+
+def load_start(source: str, variant: Variant) -> Any:
+    """The policy that `train --init` names, for a game under these rules."""
+    if source in SHIPPED:
+        return policy_in(shipped_file(source, variant, transfer=True))
+    stored = _stored_policy(Path(source))
+    if stored is None:
+        raise ValueError(
+            f"init must be {', '.join(SHIPPED)}, a weights file or a training run, not {source!r}"
+        )
+    return getattr(stored, "policy", stored)
+
+
+def _stored_policy(path: Path) -> Any:
+    """The policy or model at `path`, or None if nothing is there."""
+    if path.is_dir():
+        return load_model(checkpoint_in(path))
+    if path.suffix == _WEIGHTS_SUFFIX and path.is_file():
+        return policy_in(path)
+    for model in (path, Path(f"{path}.zip")):  # SB3's `save` adds the ending.
+        if model.is_file():
+            return load_model(model)
+    return None
 
 
 def _imported(module_name: str, name: str) -> Agent:

@@ -6,7 +6,10 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from solitaire_env import checks, files
+from gymnasium import spaces
+
+from solitaire_env import Variant, checks, files
+from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
 
 BEST, LATEST = "best.zip", "latest.zip"
@@ -38,7 +41,20 @@ def load_model(path: Path, device: str = "cpu") -> Any:
     else:
         algorithm = stock.PPO if "clip_range" in data else stock.A2C
     # A replay buffer is only for learning, and would take gigabytes.
-    return algorithm.load(path, device=device, custom_objects={"buffer_size": 1})
+    return algorithm.load(path, device=device, custom_objects={"buffer_size": 1} | _rebuilt(data))
+
+
+def _rebuilt(data: dict[str, Any]) -> dict[str, Any]:
+    """What a run's checkpoint pickles with NumPy, whose pickles of version 2 fail under 1.26."""
+    if RUN_ATTRIBUTE not in data:
+        return {}
+    run = data[RUN_ATTRIBUTE]
+    settings = Settings(Variant(**run["rules"]), observation=run["keywords"]["observation"])
+    return {
+        "observation_space": settings.observation_space(),
+        "action_space": spaces.Discrete(settings.variant.num_actions),
+        "_last_episode_starts": None,
+    }
 
 
 def _checked_data(path: Path) -> dict[str, Any]:

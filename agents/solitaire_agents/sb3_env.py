@@ -9,20 +9,58 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
+from typing_extensions import Unpack
 
-from solitaire_env import SolitaireVectorEnv, checks
+from solitaire_env import SolitaireVectorEnv, VectorOracleWrapper, checks
 from solitaire_env.core.board import Array
+from solitaire_env.envs.settings import EnvKeywords
 
 _SCALAR_INFO = ("deal", "cards_home", "is_success", "illegal_action")
+_ORACLE_STATES = 20_000  # The rare game that needs more plays on, which costs less than a proof.
+
+
+class _Keywords(EnvKeywords, total=False):
+    max_episode_steps: int | None
+    threads: int
 
 
 class SolitaireVecEnv(VecEnv):
-    """`SolitaireVecEnv("EightOff-v0", 256)`. It takes the keywords of `gym.make_vec`."""
+    """Many games for Stable-Baselines3, stepped by one kernel call.
 
-    def __init__(self, game: str, num_envs: int = 256, **keywords: Any) -> None:
+    It gives masks to MaskablePPO, and reports episodes as a `Monitor` would. The attribute `native`
+    is the `SolitaireVectorEnv` inside.
+
+    Args:
+        game: An id such as "EightOff-v0".
+        num_envs: The games played side by side.
+        end_when_lost: Whether the solver ends an episode at the move that loses it.
+        **keywords: Those of `SolitaireVectorEnv`, but for `autoreset_mode`.
+
+    Raises:
+        ValueError: The game is unknown, or a value is out of range.
+        TypeError: A keyword is unknown.
+
+    Example:
+        >>> envs = SolitaireVecEnv("EightOff-v0", 4, observation="board")
+        >>> envs.reset().shape, envs.action_masks().shape
+        ((4, 156), (4, 272))
+    """
+
+    _oracle: VectorOracleWrapper | None = None
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int = 256,
+        *,
+        end_when_lost: bool = False,
+        **keywords: Unpack[_Keywords],
+    ) -> None:
         self.native = SolitaireVectorEnv(
             game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords
         )
+        if checks.flag("end_when_lost", end_when_lost):
+            self._oracle = VectorOracleWrapper(self.native, False, True, _ORACLE_STATES)
         self._started = time.time()
         self._returns = np.zeros(self.native.num_envs)
         self._lengths = np.zeros(self.native.num_envs, np.int64)
@@ -38,21 +76,25 @@ class SolitaireVecEnv(VecEnv):
         return list(self._seeds)
 
     def reset(self) -> VecEnvObs:
+        """Deal all games anew, with any seeds and options that were set, and observe them."""
         names = {name for options in self._options for name in options}
         options = {name: [own.get(name) for own in self._options] for name in names}
         seeds = self._seeds
         self._reset_options()
-        observations, infos = self.native.reset(seed=seeds, options=options)
+        observations, infos = (self._oracle or self.native).reset(seed=seeds, options=options)
         self._reset_seeds()
         self._returns[:], self._lengths[:] = 0, 0
         self.reset_infos = _rows(infos)
         return observations  # type: ignore[no-any-return]
 
     def step_async(self, actions: Array) -> None:
+        """Note an action for each game, which `step_wait` plays."""
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, infos = self.native.step(self._actions)
+        """Play the actions of `step_async`. A game that ends starts again at once."""
+        envs = self._oracle or self.native
+        observations, rewards, terminated, truncated, infos = envs.step(self._actions)
         self._returns += rewards
         self._lengths += 1
         rows, dones = _rows(infos), terminated | truncated
@@ -73,11 +115,13 @@ class SolitaireVecEnv(VecEnv):
         return observations, rewards.astype(np.float32), dones, rows
 
     def action_masks(self) -> Array:
+        """Which actions each game allows, as bools."""
         return self.native.action_masks()
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> list[Any]:
+        """Call a method of `native`. Only "action_masks" and "render" take some of the games."""
         games = list(self._get_indices(indices))
         if method_name in ("action_masks", "render"):
             each = getattr(self.native, method_name)()
@@ -87,6 +131,7 @@ class SolitaireVecEnv(VecEnv):
         return [getattr(self.native, method_name)(*args, **keywords)] * len(games)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """An attribute of `native` for each game, or each game's own "position"."""
         games = list(self._get_indices(indices))
         if attr_name == "position":
             positions = self.native.positions
@@ -96,19 +141,22 @@ class SolitaireVecEnv(VecEnv):
         return [getattr(self.native, attr_name)] * len(games)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set an attribute of `native`. It raises `ValueError` unless `indices` are all games."""
         self._require_all(list(self._get_indices(indices)), attr_name)
         setattr(self.native, attr_name, value)
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
-        # Episode statistics come as a Monitor would give them.
+        """True only for `Monitor`, since episode statistics come as it would give them."""
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array | None]:
+        """A frame for each game, with `render_mode="rgb_array"`."""
         return self.env_method("render")
 
     def close(self) -> None:
+        """Close any window."""
         self.native.close()
 
     def _require_all(self, games: list[int], name: str) -> None:

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-from solitaire_agents import greedy, load_agent, pretrained, random, solver
-from solitaire_agents.baselines.pretrained import WEIGHTS
+from solitaire_agents import greedy, load_agent, random, solver
 from solitaire_agents.baselines.random import random_actions
-from solitaire_agents.networks.weights import load_weights
-from support import HELPS, IDS, wins
+from support import HELPS, IDS
 
 from solitaire_env import Position, Variant, evaluate, observe
 
@@ -39,28 +37,6 @@ def test_the_solver_wins_every_winnable_deal(game, keywords):
     report = evaluate(solver, game, range(1, 7), oracle=True, max_episode_steps=400, **keywords)
     assert report.totals["oracle"]["win_rate"] == 1
     assert report.totals["illegal_actions"] == 0
-
-
-@pytest.mark.parametrize("game", MAIN_IDS)
-def test_shipped_weights_load_and_win(game):
-    report = evaluate(pretrained, game, range(32_001, 32_129))
-    assert report.win_rate >= 0.94
-    for episode in report.episodes:
-        assert wins(Position.deal(game, episode.deal), episode.actions) == episode.won
-    assert WEIGHTS[Variant.of(game)].stat().st_size <= 2_000_000
-
-
-def test_pretrained_says_when_it_has_no_weights():
-    assert evaluate(pretrained, "FreeCell-v0", [32_001]).totals["deals"] == 1
-    for game, rules in (("BakersGame-v0", {}), ("HalfCell-v0", {"cells": 3})):
-        with pytest.raises(ValueError, match=r"shipped only.*solitaire train"):
-            evaluate(pretrained, game, [1], **rules)
-
-
-def test_truncated_weights(tmp_path):
-    (tmp_path / "cut").write_bytes(WEIGHTS[Variant.of("HalfCell")].read_bytes()[:50_000])
-    with pytest.raises(ValueError, match="truncated"):
-        load_weights(tmp_path / "cut")
 
 
 def test_agents_by_name(tmp_path, monkeypatch):

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solitaire_agents.networks.card_codes import next_home, rank_of
 from solitaire_env import Agent, Variant
-from solitaire_env.core.board import Array, Board, copy, depth, first_slot, load
+from solitaire_env.core.board import KING, SUITS, Array, Board, card_at, copy, depth, load
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.rules import MAX_MOVES, action_of, list_moves, play, play_safe_moves
 from solitaire_env.envs.observations import checked_batch
@@ -36,15 +37,15 @@ WEIGHTS = {
 def _worth(board: Board, weights: Weights) -> float:
     breaks = over_lower_rank = over_next_home = 0
     for column in range(board.columns):
-        lowest = 13
+        lowest = KING
         for level in range(board.height[column]):
-            card = board.slots[first_slot(board, column) + level]
+            card = card_at(board, column, level)
             breaks += level > 0 and board.run[card] == 1
-            over_lower_rank += card >> 2 > lowest
-            lowest = min(lowest, card >> 2)
-    for suit in range(4):
-        if board.home[suit] < 13:
-            over_next_home += depth(board, 4 * (board.home[suit] + 1) + suit)
+            over_lower_rank += rank_of(card) > lowest
+            lowest = min(lowest, rank_of(card))
+    for suit in range(SUITS):
+        if board.home[suit] < KING:
+            over_next_home += depth(board, next_home(board, suit))
     return float(
         weights.card_home * board.cards_home
         + weights.empty_cell * board.empty_cells
@@ -76,8 +77,9 @@ def _choose(
 
 
 def greedy_policy(
-    variant: Variant, weights: Weights | None = None
+    game: str | Variant, weights: Weights | None = None
 ) -> Callable[[Array, Array], Array]:
+    variant = Variant.of(game)
     chosen = Weights(*map(float, weights or WEIGHTS[variant.build]))
 
     def policy(observations: Array, masks: Array) -> Array:

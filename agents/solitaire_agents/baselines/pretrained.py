@@ -1,31 +1,106 @@
-"""The `pretrained` agent: shipped weights of the card network, one call a move and no search."""
+"""The shipped weights of the card network, and the agents that call it once a move."""
 
-from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from solitaire_env import Agent, Variant, checks
-from solitaire_env.core.board import Array
 from solitaire_env.envs.settings import HELPS
+from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
+from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game
 
-WEIGHTS = {
-    Variant.of(game): Path(__file__).with_name("shipped") / f"{game}.safetensors"
-    for game in ("EightOff", "HalfCell")
-}
+if TYPE_CHECKING:
+    from solitaire_agents.networks.card_network import CardNetwork, CardPolicy
+
+SHIPPED = ("pretrained", "pretrained-v1", "pretrained-plain")
+WITH_HELPS = {"observation": "board", **dict.fromkeys(HELPS, True)}
 
 
-def _policy_for(variant: Variant) -> Callable[[Array, Array], Array]:
-    if variant not in WEIGHTS:
+def shipped_file(name: str, variant: Variant, transfer: bool = False) -> Path:
+    """With `transfer`, other rules get the weights of the game whose columns build as theirs do."""
+    game = benchmark_game(variant)
+    if game is None and transfer:
+        game = next(game for game in BENCHMARK_GAMES if Variant.of(game).build == variant.build)
+    if game is None:
         raise ValueError(
-            "weights are shipped only for Eight Off and HalfCell under their own rules; train "
-            "some with `solitaire train GAME --out FOLDER`, then use `--agent FOLDER`"
+            "weights are shipped only for Eight Off and HalfCell under their own rules; adapt them "
+            "with `solitaire train GAME --init pretrained --out FOLDER`, or play them as they are "
+            "with solitaire_agents.load_pretrained(rules, transfer=True)"
         )
+    stem = game + name.removeprefix("pretrained")
+    return Path(__file__).with_name("shipped") / f"{stem}.safetensors"
+
+
+def load_pretrained(game: str | Variant, *, transfer: bool = False) -> "CardPolicy":
+    """The newest shipped weights, as a policy to play with, to probe or to train further.
+
+    They were trained with `observation="board"` and the three helps, which `evaluate` turns on for
+    this policy. As for any model, `evaluate` samples unless it is given `deterministic=True`.
+
+    Args:
+        game: An id such as "EightOff-v0", or a `Variant`.
+        transfer: Allow rules that the weights were not trained under. Games that build in suit
+            get the weights of Eight Off, and the others those of HalfCell.
+
+    Returns:
+        A `CardPolicy` of your own. `predict` gives actions, and `network(boards, masks)` gives
+        logits and values, with gradients.
+
+    Raises:
+        ValueError: The game is unknown, or it has other rules and `transfer` is off.
+        ModuleNotFoundError: The `train` extra is not installed.
+
+    Example:
+        >>> from solitaire_env import Position, observe
+        >>> boards, masks = observe([Position.deal("EightOff-v0", 617)], "board")
+        >>> logits, values = load_pretrained("EightOff-v0").network(boards, masks)
+        >>> logits.shape, values.shape
+        (torch.Size([1, 272]), torch.Size([1, 1]))
+    """
+    variant = Variant.of(game)
+    path = shipped_file("pretrained", variant, checks.flag("transfer", transfer))
+    return policy_in(path, variant)
+
+
+def policy_in(path: Path, variant: Variant | None = None) -> "CardPolicy":
+    """A weights file as a policy that knows its helps, under its own rules or under `variant`."""
+    network = network_in(path)
+    from solitaire_agents.networks.card_network import CardPolicy
+    from solitaire_agents.networks.weights import trained_helps
+
+    variant = variant or network.variant
+    policy = CardPolicy(*CardPolicy.spaces_for(variant), _usual_rate, variant, **network.shape)
+    policy.network.start_from(network)
+    policy.set_training_mode(False)
+    keywords = {"observation": "board", **trained_helps(path)}
+    setattr(policy, RUN_ATTRIBUTE, {"rules": asdict(variant), "keywords": keywords})
+    return policy
+
+
+def network_in(path: Path) -> "CardNetwork":
     checks.import_extra("sb3_contrib", "train")
     checks.import_extra("safetensors", "train")
     from solitaire_agents.networks.weights import load_weights
 
-    return load_weights(WEIGHTS[variant]).best_actions
+    return load_weights(path)
 
 
-pretrained = Agent(
-    "pretrained", _policy_for, {"observation": "board", **dict.fromkeys(HELPS, True)}
+def _usual_rate(remaining: float) -> float:
+    return 3e-4
+
+
+# Release 0.1.0's pickles of `pretrained` name this function.
+def _policy_for(game: str | Variant, name: str = "pretrained") -> Any:
+    return network_in(shipped_file(name, Variant.of(game))).best_actions
+
+
+def _plain_policy_for(game: str | Variant) -> "CardPolicy":
+    return policy_in(shipped_file("pretrained-plain", Variant.of(game)))
+
+
+pretrained = Agent("pretrained", _policy_for, WITH_HELPS, samples=False)
+pretrained_v1 = Agent(
+    "pretrained-v1", partial(_policy_for, name="pretrained-v1"), WITH_HELPS, samples=False
 )
+pretrained_plain = Agent("pretrained-plain", _plain_policy_for, {"observation": "board"})

@@ -4,19 +4,20 @@ Every card that is not home is a token, and the tokens of a whole batch lie in o
 network sees counts of the position as it is, and which cards each move would touch.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.networks.dig_counts import DIG_SIZE, write_dig_counts
+from solitaire_agents.networks.card_codes import NEXT_RANK, next_home, rank_of, suit_of
+from solitaire_agents.networks.dig_counts import count_digs
 from solitaire_env import Variant
 from solitaire_env.core.board import (
     FLOOR,
     KING,
     Array,
     Board,
+    card_at,
     depth,
-    first_slot,
     load,
     nearest,
     of_building_suits,
@@ -30,12 +31,69 @@ from solitaire_env.core.rules import (
     longest_run,
     unpack,
 )
-from solitaire_env.game.encoding import new_boards
+from solitaire_env.game.encoding import PILE_SLOTS, new_boards
 
-TOKEN_SIZE = 36
-MOVE_SIZE = 7
-MOVE_CARDS = 4  # the source's top card, the head of the run, the card uncovered, the target
+# Stored weights depend on the order of these fields.
+_TOKEN_FIELDS = (
+    "covering",  # the cards on it
+    "nearness",  # 1 when uncovered, falling toward 0
+    "level",  # the cards beneath it
+    "rank",
+    "gap",  # ranks above its foundation
+    "inverse_gap",
+    "over_lowest",  # its rank less the lowest at or beneath it
+    "parent_nearness",
+    "child_nearness",
+    "stuck",  # covering cards that can go neither home nor onto a parent
+    "spare_room",  # empty piles less those cards
+    "deepest_lower",  # of the lower cards of its suit
+    "urgency_beneath",  # how soon a card beneath it could go home
+    "is_next_home",
+    "is_in_cell",
+    "is_uncovered",
+    "is_on_floor",
+    "is_built",  # it lies on a parent
+    "is_in_top_run",
+    "blocks_own_suit",
+    "has_exposed_parent",
+    "has_parent_in_cell",
+    "has_child_in_cell",
+    "covers_parent",  # other than the card that it lies on
+    "is_king",
+    "built_on",  # the length of the run on it
+    "far_parent_nearness",
+    "lower_burial",  # the root of the summed depths of the lower cards of its suit
+    "can_lead_run",
+    "breaks_above",
+    "empty_cells",
+    "has_no_cell",
+    "has_one_cell",
+    "empty_columns",
+    "has_empty_column",
+    "cards_home",
+)
+_KIND_FIELDS = (
+    "to_home",
+    "to_cell",
+    "onto_card",
+    "to_empty_column",
+    "from_cell",
+    "empties_column",
+    "extra_cards",
+)
+TOKEN_SIZE, MOVE_SIZE = len(_TOKEN_FIELDS), len(_KIND_FIELDS)
+_TOKEN = np.dtype([(name, np.float32) for name in _TOKEN_FIELDS])
+_KIND = np.dtype([(name, np.float32) for name in _KIND_FIELDS])
+
+MOVE_CARDS = 4
+_TOP, _HEAD, _UNCOVERED, _TARGET = range(MOVE_CARDS)  # the cards that a move touches
+
+# The relations along which a card hears of others. In suit, the last two would repeat others.
+_ABOVE, _BELOW, _NEXT, _PREVIOUS, _ALL_ABOVE, _ALL_BELOW, _ALL_LOWER, _PARENTS, _CHILDREN = range(9)
+_IN_SUIT_RELATIONS, _ALL_RELATIONS = _ALL_LOWER + 1, _CHILDREN + 1
+
 NO_TOKEN = -1
+_CODES = 64  # room for every card's code, and for a rank above the kings
 _DECAY = 0.7 ** np.arange(32, dtype=np.float32)
 _MOST_LINKS = 8 + 24 + 12  # of one card: single neighbours, its column, lower cards of its suit
 
@@ -49,7 +107,7 @@ class Links(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    tokens: Array  # a row for each: TOKEN_SIZE numbers, and in suit DIG_SIZE more
+    tokens: Array  # a row for each: TOKEN_SIZE numbers, then any dig counts
     owners: Array  # the row of the batch that each token belongs to
     links: Links  # a row for each token and relation
     move_places: Array  # each move's place in the flattened (batch, actions) logits
@@ -58,29 +116,50 @@ class Inputs(NamedTuple):
 
 
 def relation_count(variant: Variant) -> int:
-    """Parents and children are relations of their own only where they are of other suits."""
-    return 7 if variant.build == "suit" else 9
+    return _IN_SUIT_RELATIONS if variant.build == "suit" else _ALL_RELATIONS
 
 
-def card_inputs(variant: Variant, codes: Array, masks: Array) -> Inputs:
-    """`codes` and `masks` must have passed `checked_batch`."""
-    count = int(np.count_nonzero(codes[:, :-4]))
+def card_inputs(variant: Variant, codes: Array, masks: Array, dig_counts: bool = True) -> Inputs:
+    """`codes` and `masks` must have passed `checked_batch`. Only games in suit have dig counts."""
+    count = int(np.count_nonzero(codes[:, PILE_SLOTS]))
     most_moves = min(int(np.count_nonzero(masks)), MAX_MOVES * len(codes))
-    tokens, owners = np.empty((count, TOKEN_SIZE), np.float32), np.empty(count, np.int64)
+    tokens, owners = np.empty(count, _TOKEN), np.empty(count, np.int64)
     links = _empty_links(count * relation_count(variant), count * _MOST_LINKS)
     places, cards = np.empty(most_moves, np.int64), np.empty((most_moves, MOVE_CARDS), np.int64)
-    kinds = np.empty((most_moves, MOVE_SIZE), np.float32)
-    scratch = np.empty(MAX_MOVES, np.int16), np.empty(64, np.int64)
+    kinds = np.empty(most_moves, _KIND)
+    scratch = np.empty(MAX_MOVES, np.int16), np.empty(_CODES, np.int64)
     moves = _write_inputs(
         new_boards(variant), codes, masks, *scratch, tokens, owners, links, places, cards, kinds
     )
-    if variant.build == "suit":
-        digs = np.zeros((count, DIG_SIZE), np.float32)
-        write_dig_counts(new_boards(variant), codes, np.zeros(64, np.int64), digs)
-        tokens = np.hstack([tokens, digs])
+    numbers = _as_rows(tokens)
+    if dig_counts and variant.build == "suit":
+        numbers = np.hstack([numbers, _as_rows(count_digs(variant, codes))])
     used = links.starts[-1]
     links = Links(links.starts, links.sources[:used], links.weights[:used])
-    return Inputs(tokens, owners, links, places[:moves], cards[:moves], kinds[:moves])
+    return Inputs(numbers, owners, links, places[:moves], cards[:moves], _as_rows(kinds[:moves]))
+
+
+def _as_rows(records: Array) -> Array:
+    return records.view(np.float32).reshape(len(records), len(records.dtype))
+
+
+def padded(inputs: Inputs, rows: int, actions: int, multiple: int) -> Inputs:
+    """Round up the numbers of tokens and moves, with blanks that belong to one extra row."""
+
+    def longer(values: Array, count: int, blank: int) -> Array:
+        return np.concatenate([values, np.full((count, *values.shape[1:]), blank, values.dtype)])
+
+    tokens, moves = -len(inputs.tokens) % multiple, -len(inputs.move_places) % multiple
+    starts = inputs.links.starts
+    relations = (len(starts) - 1) // max(len(inputs.tokens), 1)
+    return Inputs(
+        longer(inputs.tokens, tokens, 0),
+        longer(inputs.owners, tokens, rows),
+        inputs.links._replace(starts=longer(starts, tokens * relations, starts[-1])),
+        longer(inputs.move_places, moves, rows * actions),
+        longer(inputs.move_cards, moves, NO_TOKEN),
+        longer(inputs.move_kinds, moves, 0),
+    )
 
 
 def transposed(links: Links, columns: int) -> Links:
@@ -111,10 +190,10 @@ def _transpose(links: Links, result: Links) -> None:
 
 
 @helper
-def _card_at(board: Board, pile: int, level: int) -> int:
+def _card_or_none(board: Board, pile: int, level: int) -> int:
     if pile >= board.piles or not 0 <= level < board.height[pile]:
         return 0
-    return int(board.slots[first_slot(board, pile) + level])
+    return card_at(board, pile, level)
 
 
 @helper
@@ -124,7 +203,7 @@ def _nearness(covering: int) -> float:
 
 @helper
 def _gap(board: Board, card: int) -> int:
-    return int((card >> 2) - board.home[card & 3])
+    return int(rank_of(card) - board.home[suit_of(card)])
 
 
 @helper
@@ -134,30 +213,30 @@ def _is_in_cell(board: Board, card: int) -> bool:
 
 @helper
 def _has_exposed_parent(board: Board, card: int) -> bool:
-    for parent in of_building_suits(board, card + 4):
+    for parent in of_building_suits(board, card + NEXT_RANK):
         if depth(board, parent) == 0 and not _is_in_cell(board, parent):
             return True
     return False
 
 
 @helper
-def _write_token(board: Board, card: int, token: Array) -> None:
+def _write_token(board: Board, card: int, token: Any) -> None:
     pile, level, covering = board.pile[card], board.level[card], depth(board, card)
-    rank, in_cell = card >> 2, _is_in_cell(board, card)
-    parent, other_parent = of_building_suits(board, card + 4)
-    child, other_child = of_building_suits(board, card - 4)
+    rank, in_cell = rank_of(card), _is_in_cell(board, card)
+    parent, other_parent = of_building_suits(board, card + NEXT_RANK)
+    child, other_child = of_building_suits(board, card - NEXT_RANK)
 
     lowest, least_gap, blocks_suit, over_parent = rank, 99, False, False
     for beneath_level in range(level):
-        beneath = _card_at(board, pile, beneath_level)
-        lowest, least_gap = min(lowest, beneath >> 2), min(least_gap, _gap(board, beneath))
-        blocks_suit |= beneath & 3 == card & 3 and beneath < card
+        beneath = card_at(board, pile, beneath_level)
+        lowest, least_gap = min(lowest, rank_of(beneath)), min(least_gap, _gap(board, beneath))
+        blocks_suit |= suit_of(beneath) == suit_of(card) and beneath < card
         over_parent |= beneath_level < level - 1 and beneath in (parent, other_parent)
 
     stuck = breaks = built_on = 0
     run_can_leave = False
     for above_level in range(level + 1, board.height[pile]):
-        above = _card_at(board, pile, above_level)
+        above = card_at(board, pile, above_level)
         breaks += board.run[above] == 1
         built_on += breaks == 0
         is_head = board.run[above] == 1 or above_level == level + 1
@@ -165,46 +244,46 @@ def _write_token(board: Board, card: int, token: Array) -> None:
         stuck += not run_can_leave and _gap(board, above) > 1
 
     deepest_lower = lower_depths = 0
-    for lower in range(card - 4, 4 * board.home[card & 3] + 3, -4):
+    for lower in range(next_home(board, suit_of(card)), card, NEXT_RANK):
         deepest_lower = max(deepest_lower, depth(board, lower))
         lower_depths += depth(board, lower)
 
-    token[0] = covering
-    token[1] = _nearness(covering)
-    token[2] = level
-    token[3] = rank
-    token[4] = _gap(board, card)
-    token[5] = 1 / _gap(board, card)
-    token[6] = rank - lowest
-    token[7] = _nearness(nearest(board, card + 4))
-    token[8] = _nearness(nearest(board, card - 4))
-    token[9] = stuck
-    token[10] = max(-3, min(3, board.empty_cells + board.empty_columns - stuck))
-    token[11] = deepest_lower
-    token[12] = _nearness(least_gap - 1)
-    token[13] = _gap(board, card) == 1
-    token[14] = in_cell
-    token[15] = covering == 0
-    token[16] = board.under[card] == FLOOR
-    token[17] = board.run[card] > 1
-    token[18] = breaks == 0
-    token[19] = blocks_suit
-    token[20] = _has_exposed_parent(board, card)
-    token[21] = _is_in_cell(board, parent) or _is_in_cell(board, other_parent)
-    token[22] = _is_in_cell(board, child) or _is_in_cell(board, other_child)
-    token[23] = over_parent
-    token[24] = rank == KING
-    token[25] = built_on
-    token[26] = _nearness(max(depth(board, parent), depth(board, other_parent)))
-    token[27] = np.sqrt(lower_depths)
-    token[28] = breaks == 0 and covering < longest_run(board, False)
-    token[29] = breaks
-    token[30] = board.empty_cells
-    token[31] = board.empty_cells == 0
-    token[32] = board.empty_cells == 1
-    token[33] = min(board.empty_columns, 4)
-    token[34] = board.empty_columns > 0
-    token[35] = board.cards_home
+    token.covering = covering
+    token.nearness = _nearness(covering)
+    token.level = level
+    token.rank = rank
+    token.gap = _gap(board, card)
+    token.inverse_gap = 1 / _gap(board, card)
+    token.over_lowest = rank - lowest
+    token.parent_nearness = _nearness(nearest(board, card + NEXT_RANK))
+    token.child_nearness = _nearness(nearest(board, card - NEXT_RANK))
+    token.stuck = stuck
+    token.spare_room = max(-3, min(3, board.empty_cells + board.empty_columns - stuck))
+    token.deepest_lower = deepest_lower
+    token.urgency_beneath = _nearness(least_gap - 1)
+    token.is_next_home = _gap(board, card) == 1
+    token.is_in_cell = in_cell
+    token.is_uncovered = covering == 0
+    token.is_on_floor = board.under[card] == FLOOR
+    token.is_built = board.run[card] > 1
+    token.is_in_top_run = breaks == 0
+    token.blocks_own_suit = blocks_suit
+    token.has_exposed_parent = _has_exposed_parent(board, card)
+    token.has_parent_in_cell = _is_in_cell(board, parent) or _is_in_cell(board, other_parent)
+    token.has_child_in_cell = _is_in_cell(board, child) or _is_in_cell(board, other_child)
+    token.covers_parent = over_parent
+    token.is_king = rank == KING
+    token.built_on = built_on
+    token.far_parent_nearness = _nearness(max(depth(board, parent), depth(board, other_parent)))
+    token.lower_burial = np.sqrt(lower_depths)
+    token.can_lead_run = breaks == 0 and covering < longest_run(board, False)
+    token.breaks_above = breaks
+    token.empty_cells = board.empty_cells
+    token.has_no_cell = board.empty_cells == 0
+    token.has_one_cell = board.empty_cells == 1
+    token.empty_columns = min(board.empty_columns, 4)
+    token.has_empty_column = board.empty_columns > 0
+    token.cards_home = board.cards_home
 
 
 @helper
@@ -219,43 +298,45 @@ def _link(links: Links, row: int, token: int, distance: int) -> None:
 @helper
 def _write_links(board: Board, card: int, token_of: Array, links: Links) -> None:
     pile, level = board.pile[card], board.level[card]
-    relations = 7 if board.in_suit else 9
+    relations = _IN_SUIT_RELATIONS if board.in_suit else _ALL_RELATIONS
     for relation in range(relations):
         row = relations * token_of[card] + relation
         links.starts[row + 1] = links.starts[row]
-        if relation < 2:  # the card above, the card below
-            _link(links, row, token_of[_card_at(board, pile, level + 1 - 2 * relation)], 0)
-        elif relation < 4:  # the next and the previous in suit
-            _link(links, row, token_of[card + 4 if relation == 2 else card - 4], 0)
-        elif relation == 4:  # all above
+        if relation <= _BELOW:
+            other_level = level + 1 if relation == _ABOVE else level - 1
+            _link(links, row, token_of[_card_or_none(board, pile, other_level)], 0)
+        elif relation <= _PREVIOUS:
+            _link(links, row, token_of[card + (NEXT_RANK if relation == _NEXT else -NEXT_RANK)], 0)
+        elif relation == _ALL_ABOVE:
             for distance in range(depth(board, card)):
                 _link(links, row, token_of[card] + 1 + distance, distance)
-        elif relation == 5:  # all below
+        elif relation == _ALL_BELOW:
             for distance in range(level):
                 _link(links, row, token_of[card] - 1 - distance, distance)
-        elif relation == 6:  # all lower in suit
+        elif relation == _ALL_LOWER:
             for distance in range(_gap(board, card) - 1):
-                _link(links, row, token_of[card - 4 - 4 * distance], distance)
-        else:  # both parents, both children
-            for relative in of_building_suits(board, card + 4 if relation == 7 else card - 4):
+                _link(links, row, token_of[card - NEXT_RANK * (distance + 1)], distance)
+        else:
+            step = NEXT_RANK if relation == _PARENTS else -NEXT_RANK
+            for relative in of_building_suits(board, card + step):
                 _link(links, row, token_of[relative], 0)
 
 
 @helper
-def _write_move(board: Board, move: int, token_of: Array, cards: Array, kind: Array) -> None:
+def _write_move(board: Board, move: int, token_of: Array, cards: Array, kind: Any) -> None:
     source, destination, count = unpack(move)
     to_column = destination < board.columns
-    cards[0] = token_of[board.top[source]]
-    cards[1] = token_of[head_of(board, move)]
-    cards[2] = token_of[_card_at(board, source, board.height[source] - count - 1)]
-    cards[3] = token_of[board.top[destination] if to_column else 0]
-    kind[0] = destination == board.piles
-    kind[1] = board.columns <= destination < board.piles
-    kind[2] = to_column and board.top[destination] != 0
-    kind[3] = to_column and board.top[destination] == 0
-    kind[4] = source >= board.columns
-    kind[5] = source < board.columns and count == board.height[source]
-    kind[6] = (count - 1) / 2
+    cards[_TOP] = token_of[board.top[source]]
+    cards[_HEAD] = token_of[head_of(board, move)]
+    cards[_UNCOVERED] = token_of[_card_or_none(board, source, board.height[source] - count - 1)]
+    cards[_TARGET] = token_of[board.top[destination] if to_column else 0]
+    kind.to_home = destination == board.piles
+    kind.to_cell = board.columns <= destination < board.piles
+    kind.onto_card = to_column and board.top[destination] != 0
+    kind.to_empty_column = to_column and board.top[destination] == 0
+    kind.from_cell = source >= board.columns
+    kind.empties_column = source < board.columns and count == board.height[source]
+    kind.extra_cards = (count - 1) / 2
 
 
 @kernel
@@ -278,12 +359,12 @@ def _write_inputs(
         load(board, codes[row])
         for card in range(len(token_of)):
             token_of[card] = NO_TOKEN
-        for card in codes[row, :-4]:
+        for card in codes[row][PILE_SLOTS]:
             if card:
                 token_of[card], owners[token] = token, row
                 _write_token(board, card, tokens[token])
                 token += 1
-        for card in codes[row, :-4]:
+        for card in codes[row][PILE_SLOTS]:
             if card:
                 _write_links(board, card, token_of, links)
         for move in moves[: list_moves(board, moves, False)]:

@@ -2,17 +2,49 @@
 
 In suit, a card has one parent, so a dig can follow one rule: each card goes home, or else onto its
 parent, or else into a cell. That may free other cells. Networks learn this arithmetic slowly, so it
-is counted for them, on bit sets with one bit for each card.
+is counted for them, on bit sets with one bit for each card. Playing out digs is a look-ahead.
+
+The rule lets only kings into empty columns. In Baker's Game, where any card may go there, the
+counts are therefore too gloomy. They stay so, since stored weights were trained on them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from solitaire_env.core.board import CARD_END, KING, Array, Board, first_slot, load
+import numpy as np
+
+from solitaire_agents.networks.card_codes import NEXT_RANK, next_home, rank_of, suit_of
+from solitaire_env import Variant
+from solitaire_env.core.board import CARD_END, KING, SUITS, Array, Board, card_at, load
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.rules import lowest_bit
+from solitaire_env.game.encoding import PILE_SLOTS, new_boards
 
-DIG_SIZE = 12
+# Stored weights depend on the order of these fields. The first eight are 0 for a card in a cell.
+_FIELDS = (
+    "cells_before",  # empty when the dig has uncovered this card
+    "needs_cell",
+    "fewest_cells",  # at any time until it is lifted
+    "is_possible",
+    "cells_after",
+    "cards_home",
+    "best_cells",  # after any possible dig to this card or beyond
+    "best_cards_home",
+    "suit_balance",  # the cells left by bringing its suit home up to this card
+    "parked_below",  # the unbroken sequence of its suit in cells, downward from it
+    "parked_above",
+    "cells_within_reach",  # with no dig at all
+)
+_COUNTS = np.dtype([(name, np.float32) for name in _FIELDS])
 _HOPELESS = -3
+_MOST_HOME = 12
+_NO_COLUMN = -1
+
+
+def count_digs(variant: Variant, codes: Array) -> Array:
+    """A record for each card that is not home, in the order of `codes`, which are checked."""
+    counts = np.zeros(np.count_nonzero(codes[:, PILE_SLOTS]), _COUNTS)
+    _write_counts(new_boards(variant), codes, np.zeros(CARD_END, np.int64), counts)
+    return counts
 
 
 class _Dig(NamedTuple):
@@ -26,13 +58,19 @@ class _Dig(NamedTuple):
 
 
 @helper
+def _has(cards: int, card: int) -> bool:
+    return bool((cards >> card) & 1)
+
+
+@helper
 def _can_build(board: Board, dig: _Dig, card: int, column: int, covers: Array) -> bool:
-    if card >> 2 == KING:
+    """`covers` has, for each card, the set of those that lie on it."""
+    if rank_of(card) == KING:
         return dig.empty_columns > 0
-    parent = card + 4
+    parent = card + NEXT_RANK
     is_elsewhere = board.pile[parent] < board.columns and board.pile[parent] != column
-    is_exposed = is_elsewhere and (covers[parent] & ~dig.lifted | dig.lifted >> parent & 1) == 0
-    return bool(is_exposed or dig.built >> parent & 1)
+    is_exposed = (covers[parent] & ~dig.lifted) == 0 and not _has(dig.lifted, parent)
+    return bool((is_elsewhere and is_exposed) or _has(dig.built, parent))
 
 
 @helper
@@ -44,18 +82,18 @@ def _settle(board: Board, dig: _Dig, column: int, covers: Array) -> _Dig:
         bit = 1 << card
         candidates ^= bit
         lifted, parked, built, wanted, cells, columns, home = dig
-        if bit & wanted and covers[card] & ~lifted == 0:
-            wanted ^= bit | (bit << 4 if card >> 2 < KING else 0)
+        if bit & wanted and (covers[card] & ~lifted) == 0:
+            wanted ^= bit | (bit << NEXT_RANK if rank_of(card) < KING else 0)
             columns += (
                 not bit & lifted and board.pile[card] < board.columns and not board.level[card]
             )
             home += 1
         elif bit & parked and _can_build(board, dig, card, column, covers):
             built |= bit
-            columns -= card >> 2 == KING
+            columns -= rank_of(card) == KING
         else:
             continue
-        cells += bit & parked != 0
+        cells += _has(parked, card)
         dig = _Dig(lifted | bit, parked & ~bit, built, wanted, cells, columns, home)
         candidates = dig.wanted | dig.parked
     return dig
@@ -67,9 +105,9 @@ def _count_column(board: Board, start: _Dig, column: int, covers: Array, counts:
     dig = _settle(board, start, column, covers)
     tightest = dig.empty_cells
     for level in range(len(counts) - 1, -1, -1):
-        card = board.slots[first_slot(board, column) + level]
+        card = card_at(board, column, level)
         bit, row = 1 << card, counts[level]
-        row[0] = max(dig.empty_cells, _HOPELESS)
+        row.cells_before = max(dig.empty_cells, _HOPELESS)
         if not bit & dig.lifted:
             needs_cell = not bit & dig.wanted and not _can_build(board, dig, card, column, covers)
             tightest = min(tightest, dig.empty_cells - needs_cell)
@@ -78,43 +116,49 @@ def _count_column(board: Board, start: _Dig, column: int, covers: Array, counts:
                 lifted | bit, parked | bit, built, wanted, cells - 1, columns + (level == 0), home
             )
             dig = _settle(board, dig, column, covers)
-            row[1] = needs_cell
-        row[2] = max(tightest, _HOPELESS)
-        row[3] = tightest >= 0
-        row[4] = max(dig.empty_cells, _HOPELESS)
-        row[5] = min(dig.cards_home, 12)
+            row.needs_cell = needs_cell
+        row.fewest_cells = max(tightest, _HOPELESS)
+        row.is_possible = tightest >= 0
+        row.cells_after = max(dig.empty_cells, _HOPELESS)
+        row.cards_home = min(dig.cards_home, _MOST_HOME)
 
     most_cells, most_home = _HOPELESS, 0  # of the digs that the cells allow, from here down
     for row in counts:
-        if row[3]:
-            most_cells, most_home = max(most_cells, int(row[4])), max(most_home, int(row[5]))
-        row[6], row[7] = most_cells, most_home
+        if row.is_possible:
+            most_cells = max(most_cells, int(row.cells_after))
+            most_home = max(most_home, int(row.cards_home))
+        row.best_cells, row.best_cards_home = most_cells, most_home
 
 
 @helper
-def _count_suit(board: Board, start: _Dig, card: int, covers: Array, row: Array) -> None:
+def _count_suit(board: Board, start: _Dig, card: int, covers: Array, row: Any) -> None:
     """What it takes to bring the suit home up to this card, and the cells that wait for it."""
     own = covering = 0
-    for lower in range(4 * board.home[card & 3] + 4 + (card & 3), card + 1, 4):
+    balance = start.empty_cells
+    for lower in range(next_home(board, suit_of(card)), card + 1, NEXT_RANK):
         own |= 1 << lower
         covering |= covers[lower]
-    balance = start.empty_cells
-    for other in range(4, CARD_END):
-        balance += (own & start.parked) >> other & 1
-        balance -= (covering & ~own) >> other & 1 and not _can_build(
-            board, start, other, -1, covers
-        )
-    row[8] = max(balance, 2 * _HOPELESS)
-    for place, stride in ((9, -4), (10, 4)):
-        other = card + stride
-        while start.parked >> other & 1:
-            row[place] += 1
-            other += stride
+        balance += _has(start.parked, lower)
+    in_the_way = covering & ~own
+    while in_the_way:
+        other = lowest_bit(in_the_way)
+        in_the_way ^= 1 << other
+        balance -= not _can_build(board, start, other, _NO_COLUMN, covers)
+    row.suit_balance = max(balance, 2 * _HOPELESS)
+    row.parked_below = _parked_in_sequence(start, card, -NEXT_RANK)
+    row.parked_above = _parked_in_sequence(start, card, NEXT_RANK)
+
+
+@helper
+def _parked_in_sequence(dig: _Dig, card: int, step: int) -> int:
+    count = 0
+    while _has(dig.parked, card + step * (count + 1)):
+        count += 1
+    return count
 
 
 @kernel
-def write_dig_counts(boards: Array, codes: Array, covers: Array, counts: Array) -> None:
-    """Fill zeroed `counts`, which has a row for each card not home, in the order of `codes`."""
+def _write_counts(boards: Array, codes: Array, covers: Array, counts: Array) -> None:
     board, token = boards[0], 0
     for codes_row in codes:
         load(board, codes_row)
@@ -122,14 +166,15 @@ def write_dig_counts(boards: Array, codes: Array, covers: Array, counts: Array) 
         for pile in range(board.piles):
             above = 0
             for level in range(board.height[pile] - 1, -1, -1):
-                card = board.slots[first_slot(board, pile) + level]
+                card = card_at(board, pile, level)
                 covers[card] = above
                 above |= 1 << card
             parked |= above if pile >= board.columns else 0
-        for suit in range(4):
-            wanted |= (board.home[suit] < KING) << 4 * board.home[suit] + 4 + suit
+        for suit in range(SUITS):
+            wanted |= (1 << next_home(board, suit)) if board.home[suit] < KING else 0
+        # Adding 0 widens the board's bytes to the integers of every other `_Dig`.
         start = _Dig(0, parked, 0, wanted, board.empty_cells + 0, board.empty_columns + 0, 0)
-        within_reach = _settle(board, start, -1, covers).empty_cells
+        within_reach = _settle(board, start, _NO_COLUMN, covers).empty_cells
 
         for pile in range(board.piles):
             rows = counts[token : token + board.height[pile]]
@@ -137,6 +182,5 @@ def write_dig_counts(boards: Array, codes: Array, covers: Array, counts: Array) 
             if pile < board.columns:
                 _count_column(board, start, pile, covers, rows)
             for level in range(len(rows)):
-                card = board.slots[first_slot(board, pile) + level]
-                _count_suit(board, start, card, covers, rows[level])
-                rows[level, 11] = within_reach
+                _count_suit(board, start, card_at(board, pile, level), covers, rows[level])
+                rows[level].cells_within_reach = within_reach

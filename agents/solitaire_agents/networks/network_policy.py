@@ -1,5 +1,6 @@
 """A MaskablePPO policy around a network that gives all logits and the value in one call."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import torch
@@ -11,13 +12,15 @@ from torch import Tensor, nn
 
 from solitaire_env import Variant
 from solitaire_env.envs.settings import Settings
+from solitaire_env.game.layouts import Observation
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
     """Pass the game in `policy_kwargs`: `{"game": "EightOff-v0"}`, or `env.unwrapped.variant`."""
 
     network_class: ClassVar[type[nn.Module]]
-    observation: ClassVar[str]
+    observation: ClassVar[Observation]
+    _options: Mapping[str, Any] = {}  # of the network, besides its sizes
 
     def __init__(
         self,
@@ -33,23 +36,30 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         if game is None:
             raise ValueError(f'{name} needs the game, as in policy_kwargs={{"game": "EightOff"}}')
         self.variant = Variant(**game) if isinstance(game, dict) else Variant.of(game)
-        needed = Settings(self.variant, observation=self.observation).observation_space()
-        if (observation_space, action_space) != (needed, spaces.Discrete(self.variant.num_actions)):
+        needed = self.spaces_for(self.variant)
+        if (observation_space, action_space) != needed:
             raise ValueError(
                 f"{name} needs an environment with observation={self.observation!r}, no mask_keys "
-                f"and the rules {self.variant}, which gives {needed}, not {observation_space}"
+                f"and the rules {self.variant}, which gives {needed[0]}, not {observation_space}"
             )
         sizes = {"width": width, "layers": layers}
         self._sizes = {size: value for size, value in sizes.items() if value is not None}
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
+    @classmethod
+    def spaces_for(cls, variant: Variant) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+        """The observation space and the action space that this policy needs."""
+        settings = Settings(variant, observation=cls.observation)
+        return settings.observation_space(), spaces.Discrete(variant.num_actions)
+
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = self.network_class(self.variant, **self._sizes)
+        self.network = self.network_class(self.variant, **self._sizes, **self._options)
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {**super()._get_constructor_parameters(), "game": self.variant, **self._sizes}
+        own = {"game": self.variant, **self._sizes, **self._options}
+        return super()._get_constructor_parameters() | own
 
     def _evaluate(self, observations: Any, masks: Any) -> tuple[MaskableDistribution, Tensor]:
         logits, values = self.network(observations, masks)
@@ -61,6 +71,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Actions, values and the actions' log-probabilities."""
         distribution, values = self._evaluate(obs, action_masks)
         actions = distribution.get_actions(deterministic=deterministic)
         return actions, values, distribution.log_prob(actions)
@@ -68,13 +79,16 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Values, the log-probabilities of these actions, and entropies."""
         distribution, values = self._evaluate(obs, action_masks)
         return values, distribution.log_prob(actions), distribution.entropy()
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        """The distribution over the allowed actions."""
         return self._evaluate(obs, action_masks)[0]
 
     def predict_values(self, obs: Any) -> Tensor:
+        """The expected return from each observation, as a column."""
         return torch.as_tensor(self.network(obs, None)[1])
 
     def __getstate__(self) -> dict[str, Any]:

@@ -61,7 +61,21 @@ class PileNetwork(nn.Module):
 
 
 class PilePolicy(NetworkPolicy):
-    """The pile network as a MaskablePPO policy, for `observation="features"`."""
+    """The pile network as a MaskablePPO policy, for `observation="features"`.
+
+    One small MLP reads every pile's row, and a move's logit is the dot product of a vector for its
+    source and one for its destination.
+
+    Args:
+        observation_space, action_space, lr_schedule: MaskablePPO passes these.
+        game: The environment's id or `Variant`. It is required.
+        width: The numbers that stand for a pile (48).
+        layers: The hidden layers (1).
+        **keywords: Those of `MaskableActorCriticPolicy`, such as `optimizer_class`.
+
+    Raises:
+        ValueError: `game` is missing, or the environment has other rules or another observation.
+    """
 
     network_class = PileNetwork
     observation = "features"

@@ -10,20 +10,15 @@ from safetensors.torch import load_file, save
 
 from solitaire_agents.networks.card_network import CardNetwork
 from solitaire_env import Variant, files
+from solitaire_env.envs.settings import HELPS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 had no "dig_counts", which were always on.
 _FACTS = "solitaire_env"
 
 
 def save_weights(path: Path, network: CardNetwork, **notes: Any) -> None:
-    facts = {
-        "format_version": FORMAT_VERSION,
-        "rules": asdict(network.variant),
-        "width": network.read.out_features,
-        "layers": len(network.layers),
-        **notes,
-    }
-    files.write_atomically(path, save(network.state_dict(), {_FACTS: json.dumps(facts)}))
+    facts = {"format_version": FORMAT_VERSION, "rules": asdict(network.variant), **network.shape}
+    files.write_atomically(path, save(network.state_dict(), {_FACTS: json.dumps(facts | notes)}))
 
 
 def read_facts(path: Path) -> dict[str, Any]:
@@ -34,11 +29,21 @@ def read_facts(path: Path) -> dict[str, Any]:
     except SafetensorError as error:
         raise ValueError(f"{path} is truncated or damaged ({error})") from None
     files.check_version(path, facts, FORMAT_VERSION)
-    return dict(facts)
+    return {"dig_counts": True, **facts}
+
+
+def trained_helps(path: Path) -> dict[str, bool]:
+    """The helps of the run that the file records. With no record, it plays the plain game."""
+    keywords = read_facts(path).get("settings", {}).get("env", {})
+    return {name: keywords.get(name, False) for name in HELPS}
 
 
 def load_weights(path: Path) -> CardNetwork:
     facts = read_facts(path)
-    network = CardNetwork(Variant(**facts["rules"]), facts["width"], facts["layers"])
-    network.load_state_dict(load_file(path))
+    try:
+        variant = Variant(**facts["rules"])
+        network = CardNetwork(variant, facts["width"], facts["layers"], facts["dig_counts"])
+        network.load_state_dict(load_file(path))
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise ValueError(f"{path} does not hold a whole card network ({error!s:.200})") from None
     return network.eval()

@@ -1,0 +1,157 @@
+"""The shipped weights, and the agents that play with them."""
+
+import numpy as np
+import pytest
+import torch
+from solitaire_agents import CardPolicy, load_agent, load_pretrained, pretrained
+from solitaire_agents.baselines.pretrained import SHIPPED, WITH_HELPS, shipped_file
+from solitaire_agents.baselines.search import search_within
+from solitaire_agents.baselines.successors import roots, successors
+from solitaire_agents.networks.card_network import CardNetwork
+from solitaire_agents.networks.weights import load_weights, save_weights
+from support import HELPS, wins
+
+from solitaire_env import Position, SolitaireEnv, Variant, deal_numbers, evaluate, observe
+
+GAMES = ["EightOff-v0", "HalfCell-v0"]
+DEALS = range(32_001, 32_049)
+
+
+def replays(report, game):
+    return all(wins(Position.deal(game, e.deal), e.actions) == e.won for e in report.episodes)
+
+
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("name", SHIPPED)
+def test_shipped_weights_load_and_win(name, game):
+    report = evaluate(load_agent(name), game, DEALS, max_episode_steps=200)
+    assert report.win_rate >= 0.9
+    assert replays(report, game)
+    is_plain = name == "pretrained-plain"
+    assert {report.summary["keywords"][help] for help in HELPS} == {not is_plain}
+    assert report.summary["sampled"] == is_plain
+    assert shipped_file(name, Variant.of(game)).stat().st_size <= 4_000_000
+
+
+def test_other_rules_need_transfer():
+    assert evaluate(pretrained, "FreeCell-v0", [32_001]).totals["deals"] == 1
+    for game, rules in (("BakersGame-v0", {}), ("HalfCell-v0", {"cells": 3})):
+        with pytest.raises(ValueError, match=r"shipped only.*--init pretrained.*transfer=True"):
+            evaluate(pretrained, game, [1], **rules)
+    for rules in (Variant.of("SeahavenTowers"), Variant.of("HalfCell", columns=9, cells=2)):
+        with pytest.raises(ValueError, match="transfer=True"):
+            load_pretrained(rules)
+        policy = load_pretrained(rules, transfer=True)
+        assert evaluate(policy, rules, DEALS, deterministic=True).win_rate > 0.4
+
+
+def test_one_observation_gets_one_action():
+    boards, masks = observe([Position.deal("HalfCell", deal) for deal in (1, 2)], "board")
+    policy = pretrained.policy_for("HalfCell-v0")
+    assert policy(boards[1], masks[1]).tolist() == policy(boards, masks).tolist()[1]
+
+
+def test_load_pretrained_gives_the_agents_network_to_train(tmp_path):
+    policy = load_pretrained("HalfCell-v0")
+    ours = evaluate(policy, "HalfCell-v0", DEALS[:8], deterministic=True)
+    assert ours.episodes == evaluate(pretrained, "HalfCell-v0", DEALS[:8]).episodes
+
+    boards, masks = observe([Position.deal("HalfCell", 1)], "board")
+    logits, values = policy.network(boards, masks)
+    assert policy.predict(boards[0], deterministic=True, action_masks=masks)[0] == logits.argmax()
+    (logits.max() + values.sum()).backward()
+    assert all(weights.grad.any() for weights in policy.parameters())
+    policy.optimizer.step()
+    assert load_pretrained("HalfCell-v0").network(boards, masks)[1] == values
+    policy.save(tmp_path / "policy")
+    assert CardPolicy.load(tmp_path / "policy").network(boards, masks)[1] != values
+
+
+def test_a_weights_file_plays_as_its_run_was_validated(tmp_path):
+    path = shipped_file("pretrained", Variant.of("HalfCell"))
+    by_file, by_name = (
+        evaluate(a, "HalfCell-v0", DEALS[:8]) for a in (load_agent(path), pretrained)
+    )
+    assert (by_file.episodes, by_file.summary["sampled"]) == (by_name.episodes, False)
+    with pytest.raises(ValueError, match="other rules"):
+        evaluate(load_agent(path), "EightOff-v0", [1])
+
+    save_weights(tmp_path / "bare.safetensors", CardNetwork(Variant.of("EightOff"), 16, 1, False))
+    bare = evaluate(load_agent(tmp_path / "bare.safetensors"), "EightOff", [1], max_episode_steps=3)
+    assert (bare.summary["sampled"], bare.summary["keywords"]["no_repeat"]) == (True, False)
+
+
+def test_damaged_weights(tmp_path):
+    whole = shipped_file("pretrained", Variant.of("HalfCell"))
+    (tmp_path / "cut.safetensors").write_bytes(whole.read_bytes()[:50_000])
+    with pytest.raises(ValueError, match="truncated"):
+        load_agent(tmp_path / "cut.safetensors")
+    save_weights(tmp_path / "wrong.safetensors", load_weights(whole), layers=1)
+    with pytest.raises(ValueError, match="does not hold a whole card network"):
+        load_agent(tmp_path / "wrong.safetensors")
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_search_wins_what_the_policy_loses_within_its_budget(game, monkeypatch):
+    deals = deal_numbers("hard-validation", game)[:32]
+    lost = [
+        e.deal for e in evaluate(load_agent("pretrained-v1"), game, deals).episodes if not e.won
+    ]
+    monkeypatch.setattr("solitaire_env.solver.best_first.Search.__init__", None)
+    report = evaluate(load_agent("search"), game, lost)
+    assert report.win_rate > 0.7
+    assert replays(report, game)
+
+    policy, rows = search_within(40).policy_for(game), []
+    policy.network.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
+    evaluate(policy, game, lost, **WITH_HELPS)
+    assert max(policy.evaluated) == len(rows) == 40
+    assert sum(policy.evaluated) == sum(rows)
+
+
+def test_search_does_not_resume_another_agents_results(tmp_path):
+    evaluate(pretrained, "HalfCell-v0", DEALS[:1], out=tmp_path)
+    with pytest.raises(ValueError, match="other weights"):
+        evaluate(load_agent("search"), "HalfCell-v0", DEALS[:1], out=tmp_path, resume=True)
+
+
+def test_search_needs_none_of_the_helps():
+    report = evaluate(load_agent("search"), "HalfCell-v0", DEALS[:4], **dict.fromkeys(HELPS, False))
+    assert (report.win_rate, report.totals["illegal_actions"]) == (1, 0)
+
+
+def test_successors_are_the_environments_steps():
+    env = SolitaireEnv("EightOff", observation="board", auto_play=True, prune_symmetric=True)
+    for deal in range(1, 20):
+        board, info = env.reset(options={"position": Position.deal("EightOff", deal, head_start=5)})
+        start, steps = env.position, successors(env.variant, board[None])[0]
+        assert sorted(step.action for step in steps) == np.flatnonzero(info["action_mask"]).tolist()
+        for step in steps:
+            env.reset(options={"position": start})
+            after, *_, info = env.step(step.action)
+            assert (step.board.tolist(), step.is_won) == (after.tolist(), info["is_success"])
+            twin = observe([env.position.canonical()], "board")[0]
+            assert roots(env.variant, twin)[0].key == step.key
+
+
+def test_a_deeper_network_starts_as_its_source():
+    source = load_pretrained("EightOff-v0").network
+    deeper = CardNetwork(source.variant, **source.shape | {"layers": len(source.layers) + 3})
+    deeper.start_from(source)
+    batch = observe([Position.deal("EightOff", deal) for deal in (1, 2, 3)], "board")
+    torch.testing.assert_close(deeper(*batch), source(*batch))
+
+
+def test_bfloat16_is_close_to_float32():
+    network = load_pretrained("HalfCell-v0").network
+    boards, masks = observe([Position.deal("HalfCell", n, head_start=n) for n in (1, 7)], "board")
+
+    def outputs():
+        logits, values = network(boards, masks)
+        gradient = torch.autograd.grad(values.sum(), network.read.weight)[0]
+        return logits.softmax(dim=1), values, gradient / gradient.abs().max()
+
+    exact = outputs()
+    network.uses_bfloat16 = True
+    assert not torch.equal(outputs()[1], exact[1])
+    torch.testing.assert_close(outputs(), exact, atol=0.1, rtol=0)
