@@ -84,15 +84,18 @@ def test_the_same_seed_gives_the_same_weights(solitaire):
     assert weights("a", 1) == weights("b", 1) != weights("c", 2)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_resume(solitaire, stop):
     flags = f"train HalfCell-v0 --policy piles --steps 6400 --out run {TINY}".split()
     process = subprocess.Popen([*COMMAND, *flags], stderr=subprocess.PIPE, text=True)
     wait_until(Path("run/best.zip").exists, process)
     process.send_signal(stop)
     errors = process.communicate(timeout=60)[1]
-    assert stop == signal.SIGKILL or (process.returncode, "--resume" in errors) == (130, True)
-    assert 0 < load_model(Path("run/latest.zip")).num_timesteps < 6400
+    saved = load_model(Path("run/latest.zip")).num_timesteps
+    assert 0 < saved < 6400
+    if stop != signal.SIGKILL:
+        assert (process.returncode, "--resume" in errors) == (130, True)
+        assert saved >= 3200 == load_model(Path("run/best.zip")).num_timesteps
 
     assert solitaire("train --out run --resume")[0] == 0
     log, model = read_log(Path("run")), load_model(Path("run/latest.zip"))

@@ -13,7 +13,7 @@ from solitaire_env.jobs.folders import SUMMARY
 from solitaire_experiments import comparison
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.scorecard import scores
-from solitaire_experiments.scorecard.reference import reference_results
+from solitaire_experiments.scorecard.reference import reference_curves, reference_results
 from solitaire_experiments.tables import (
     TABLE_SUFFIXES,
     Row,
@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="METHOD",
-        help="add this shipped result to the scorecards; may be repeated",
+        help="add this shipped result to scorecards, or its curve to runs; may be repeated",
     )
     parser.add_argument(
         "--table",
@@ -72,8 +72,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     groups = _groups(options)
     kind = _kind([folder for group in groups.values() for folder in group])
-    if options.reference and kind != _SCORECARD:
-        raise ValueError("--reference is for scorecards, the folders that benchmark writes")
+    if options.reference and kind == _RESULTS:
+        raise ValueError("--reference is for training runs, and the scorecards of benchmark")
+    if options.reference and kind == _RUN and options.x != "steps":
+        raise ValueError("the reference curves are by steps, since seconds depend on the machine")
     if options.plot and kind == _SCORECARD:
         raise ValueError("--plot is for results folders, such as a scorecard's agent-1/test")
     if options.plot:
@@ -83,7 +85,7 @@ def run(options: argparse.Namespace) -> int:
         arguments.check_new_file(path, options.force, TABLE_SUFFIXES)
 
     if kind == _RUN:
-        found = _training_runs(groups, options.x)
+        found = _training_runs(groups, options.x, options.reference)
     else:
         found = _evaluations(groups) if kind == _RESULTS else _scorecards(groups, options.reference)
     tables = [table for table in found.tables if table]
@@ -165,22 +167,35 @@ def _scorecards(groups: Groups, methods: list[str]) -> _Findings:
     return _Findings([rows, singles, several], conditions)
 
 
-def _training_runs(groups: Groups, x_name: str) -> _Findings:
+def _training_runs(groups: Groups, x_name: str, methods: list[str]) -> _Findings:
     curves = {name: [validation_curve(run, x_name) for run in groups[name]] for name in groups}
-    settings = {run: read_settings(run / SETTINGS_FILE) for runs in groups.values() for run in runs}
+    read = {run: read_settings(run / SETTINGS_FILE) for runs in groups.values() for run in runs}
+    settings = {name: [read[run] for run in runs] for name, runs in groups.items()}
+    conditions = [(str(run), comparison.training_conditions(read[run])) for run in read]
+
+    game = next(iter(read.values()))["game"]
+    shipped = reference_curves(game)
+    if methods and not shipped:
+        raise ValueError(f"no reference curves ship for {game}")
+    checks.known_names("reference curve", methods, shipped)
+    for method in methods:
+        name = f"{method} (reference)"
+        curves[name], settings[name] = shipped[method], [{"game": game, "env": {}}]
+        # Fewer validation deals only make a curve rougher, so that difference gets no warning.
+        conditions.append((name, conditions[0][1] | comparison.game_conditions(game, {})))
+
     rows: list[Row] = []
-    for name, runs in groups.items():
-        spent, rates = zip(*((x[-1], y[-1]) for x, y in curves[name]), strict=True)
+    for name, runs in curves.items():
+        spent, rates = zip(*((x[-1], y[-1]) for x, y in runs), strict=True)
         rows.append(
             {
                 "training": name,
-                "game": " / ".join(sorted({settings[run]["game"] for run in runs})),
-                "helps": " / ".join(sorted({format_helps(settings[run]["env"]) for run in runs})),
+                "game": " / ".join(sorted({own["game"] for own in settings[name]})),
+                "helps": " / ".join(sorted({format_helps(own["env"]) for own in settings[name]})),
                 "runs": number(len(runs), "d"),
                 x_name: number(fmean(spent), ",.0f"),
                 "last validation": number(fmean(rates), ".1%"),
                 "worst to best": span(min(rates), max(rates), ".1%"),
             }
         )
-    conditions = [(str(run), comparison.training_conditions(settings[run])) for run in settings]
     return _Findings([rows], conditions, curves)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_env import Variant
-from solitaire_env.evaluation.report import format_helps, wilson_interval
+from solitaire_env.evaluation.report import format_helps, printable, wilson_interval
 from solitaire_env.game.variants import RULE_KEYWORDS
 from solitaire_experiments.commands import arguments
-from solitaire_experiments.training.logs import read_log
+from solitaire_experiments.training.logs import LOG_FILE, read_log
 from solitaire_experiments.training.settings import (
     FLAGS,
     SETTINGS_FILE,
@@ -27,12 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
     parser.add_argument("--config", type=Path, metavar="FILE", help="TOML settings; flags override")
     for setting in FLAGS:
-        default = "" if setting.default is None else f" (default: {setting.default})"
+        kind = setting.metadata["type"]
+        default = f" (default: {setting.default})" * (setting.default is not None)
+        how: dict[str, Any] = {"type": kind, "metavar": "NAME" if kind is str else "N"}
         parser.add_argument(
             "--" + setting.name.replace("_", "-"),
-            type=setting.metadata["type"],
-            metavar="NAME" if setting.metadata["type"] is str else "N",
             help=setting.metadata["help"] + default,
+            **({"action": argparse.BooleanOptionalAction} if kind is bool else how),
         )
 
 
@@ -72,7 +73,11 @@ def _settings(options: argparse.Namespace) -> TrainSettings:
 
 
 def _print_result(settings: TrainSettings, folder: Path) -> None:
-    last = read_log(folder)[-1]
+    last = (read_log(folder) or [{}])[-1]
+    if not last.get("validation_win_rate"):
+        raise ValueError(
+            f"the run is finished, but its last lines are gone from {folder / LOG_FILE}"
+        )
     rate, deals = float(last["validation_win_rate"]), settings.validation_deals
     low, high = wilson_interval(round(rate * deals), deals)
     print(f"trained     {int(last['steps']):,} steps in {float(last['seconds']) / 60:.1f} minutes")
@@ -84,4 +89,4 @@ def _print_result(settings: TrainSettings, folder: Path) -> None:
     for name in (*RULE_KEYWORDS, "head_start"):
         if settings.env[name] != getattr(Variant.of(settings.game), name, 0):
             command += ["--set", f"{name}={settings.env[name]}".lower()]
-    print(f"to test it  {shlex.join(command)}")
+    print(f"to test it  {printable(shlex.join(command))}")

@@ -1,12 +1,17 @@
-"""The reference results that ship: a row of scores for each game and method."""
+"""The reference results that ship: scores for each game and method, and learning curves."""
 
 from pathlib import Path
 
+import numpy as np
+
 from solitaire_env import Variant, files
+from solitaire_env.core.board import Array
 from solitaire_env.jobs.folders import Record
 
 REFERENCE_FILE = Path(__file__).with_name("reference.json")
 FORMAT_VERSION = 1
+CURVES_FILE = Path(__file__).with_name("curves.json")
+CURVES_VERSION = 1
 
 
 def read_reference(path: Path = REFERENCE_FILE) -> list[Record]:
@@ -16,3 +21,17 @@ def read_reference(path: Path = REFERENCE_FILE) -> list[Record]:
 
 def reference_results(game: str) -> list[Record]:
     return [row for row in read_reference() if Variant.of(row["id"]) == Variant.of(game)]
+
+
+def read_curves() -> list[Record]:
+    """Each has an "id", a "method", the "steps" of its validations, and each seed's "win_rates"."""
+    return list(files.read_json(CURVES_FILE, CURVES_VERSION)["curves"])
+
+
+def reference_curves(game: str) -> dict[str, list[tuple[Array, Array]]]:
+    """By method, each seed's steps and validation win rates."""
+    return {
+        row["method"]: [(np.array(row["steps"]), np.array(rates)) for rates in row["win_rates"]]
+        for row in read_curves()
+        if Variant.of(row["id"]) == Variant.of(game)
+    }

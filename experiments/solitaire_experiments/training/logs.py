@@ -34,7 +34,23 @@ def read_log(folder: Path) -> list[dict[str, str]]:
     reader = csv.DictReader(io.StringIO(files.read_text(folder / LOG_FILE, limit=None), newline=""))
     if not {"steps", "seconds", "validation_win_rate"} <= set(reader.fieldnames or ()):
         raise ValueError(f"{folder / LOG_FILE} does not have the columns that training wrote")
-    return list(reader)
+    rows = []
+    for row in reader:
+        if not _is_whole(row):
+            raise ValueError(
+                f"{folder / LOG_FILE} is cut short or damaged at line {reader.line_num}; "
+                "delete that line to use the rest"
+            )
+        rows.append(row)
+    return rows
+
+
+def _is_whole(row: dict[str, str]) -> bool:
+    try:
+        int(row["steps"]), float(row["seconds"]), float(row["validation_win_rate"] or 0)
+    except (ValueError, TypeError):
+        return False
+    return None not in row and None not in row.values()
 
 
 class Log:
@@ -70,8 +86,5 @@ def validation_curve(folder: Path, x_name: str) -> tuple[Array, Array]:
     rows = [row for row in read_log(folder) if row["validation_win_rate"]]
     if not rows:
         raise ValueError(f"{folder} has not been validated yet")
-    try:
-        points = np.array([[float(row[x_name]), float(row["validation_win_rate"])] for row in rows])
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{folder / LOG_FILE} is damaged: {error}") from None
+    points = np.array([[float(row[x_name]), float(row["validation_win_rate"])] for row in rows])
     return points[:, 0], points[:, 1]

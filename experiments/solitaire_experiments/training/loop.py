@@ -2,11 +2,9 @@
 
 import io
 import math
-import signal
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
-from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv
-from solitaire_agents.networks.muon import Muon
+from solitaire_agents import CardPolicy, SolitaireVecEnv
 from solitaire_agents.saved_models import BEST, CHECKPOINT_VERSION, LATEST, load_model
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, update_learning_rate
@@ -23,47 +20,35 @@ from tqdm import tqdm
 
 from solitaire_env import DEALS, SolitaireVectorEnv, evaluate, files
 from solitaire_env.core.board import Array
-from solitaire_env.envs.settings import HELPS, Settings
+from solitaire_env.envs.settings import HELPS
 from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
-from solitaire_env.game.deals import deal_set
 from solitaire_env.jobs.workers import all_cores
-from solitaire_experiments.deal_text import parse_deals
-from solitaire_experiments.training.hard_deals import hardest_deals
+from solitaire_experiments.training.hard_deals import by_search, by_value
 from solitaire_experiments.training.imitation import imitate, lessons
+from solitaire_experiments.training.interrupts import HeldSignals
 from solitaire_experiments.training.logs import Log
-from solitaire_experiments.training.settings import TrainSettings
+from solitaire_experiments.training.models import new_model
+from solitaire_experiments.training.rewind import Rewind
+from solitaire_experiments.training.settings import ResolvedSettings, training_deals
 
 _LESSONS_PER_ROUND = 8
 _VALUE_ONLY_ROUNDS = 2  # after imitation, which leaves the value head untrained
 _CHECKPOINT_SECONDS = 10
 
 
-def checked_device(name: str) -> None:
-    try:
-        torch.zeros(1, device="cpu" if name == "auto" else name).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0][:100]
-        raise ValueError(f"the device {name!r} cannot be used: {reason}") from None
-
-
 class Run:
-    def __init__(self, settings: TrainSettings, folder: Path) -> None:
-        self.settings: Any = settings  # resolved, so that nothing a recipe sets is None
-        self.folder = folder
+    def __init__(self, settings: ResolvedSettings, folder: Path) -> None:
+        self.settings, self.folder = settings, folder
         torch.set_num_threads(settings.threads or min(all_cores(), 4))
-        self.deals = deal_set(
-            parse_deals(settings.deals), Settings.of(settings.game, settings.env).variant
-        )
+        self.deals = training_deals(settings)
         self.keywords = {
             **settings.env,
             "deals": self.deals,
             "max_episode_steps": settings.episode_steps,
         }
-        self.env = SolitaireVecEnv(settings.game, settings.num_envs, **self.keywords)
-        if (folder / BEST).exists() and not (folder / LATEST).exists():
-            raise ValueError(
-                f"{folder} has no {LATEST}; to go on from {BEST}, copy it to that name"
-            )
+        self.env = SolitaireVecEnv(
+            settings.game, settings.num_envs, end_when_lost=settings.end_when_lost, **self.keywords
+        )
         self.model = self._resume() if (folder / LATEST).exists() else self._begin()
         self.model.set_logger(Logger(None, []))
         self.state: dict[str, Any] = getattr(self.model, RUN_ATTRIBUTE)
@@ -72,36 +57,16 @@ class Run:
         self.rng = np.random.default_rng([self.model.num_timesteps, settings.seed])
         self.model.set_random_seed(int(self.rng.integers(2**32)))
         self.env.seed(int(self.rng.integers(2**63)))
+        if settings.rewind:
+            self.model.set_env(Rewind(self.env, settings.rewind, self.rng))
         self._lessons: Iterator[tuple[Array, ...]] | None = None
 
     def _begin(self) -> MaskablePPO:
-        settings, rules = self.settings, asdict(self.env.native.variant)
-        policy: Any = {"cards": CardPolicy, "piles": PilePolicy, "mlp": "MlpPolicy"}[
-            settings.policy
-        ]
-        options: dict[str, Any] = {"net_arch": [settings.width] * settings.layers}
-        if settings.policy != "mlp":
-            options = {"game": rules, "width": settings.width, "layers": settings.layers}
-            options["optimizer_class"] = Muon
-        model = MaskablePPO(
-            policy,
-            self.env,
-            n_steps=settings.rollout_steps,
-            batch_size=settings.batch_size,
-            n_epochs=settings.epochs,
-            gamma=settings.gamma,
-            gae_lambda=settings.gae_lambda,
-            ent_coef=settings.entropy,
-            vf_coef=settings.value_weight,
-            stats_window_size=1000,
-            policy_kwargs=options,
-            seed=int(np.random.default_rng(settings.seed).integers(2**32)),
-            device=settings.device,
-        )
+        model = new_model(self.settings, self.env)
         state = {
             "format_version": CHECKPOINT_VERSION,
-            "rules": rules,
-            "keywords": {name: settings.env[name] for name in ("observation", *HELPS)},
+            "rules": asdict(self.env.native.variant),
+            "keywords": {name: self.settings.env[name] for name in ("observation", *HELPS)},
             "seconds": 0.0,
             "ppo_rounds": 0,
             "validations": 0,
@@ -118,9 +83,10 @@ class Run:
     @property
     def done(self) -> float:
         """The share of the budget that is spent."""
-        if self.settings.steps:
-            return min(1.0, float(self.model.num_timesteps / self.settings.steps))
-        return min(1.0, float(self.state["seconds"] / 60 / self.settings.minutes))
+        steps, minutes = self.settings.steps, self.settings.minutes
+        if minutes is not None:
+            return min(1.0, float(self.state["seconds"] / 60 / minutes))
+        return min(1.0, self.model.num_timesteps / (steps or 1))
 
     def train(self, progress: bool | None) -> None:
         bar = tqdm(
@@ -134,18 +100,18 @@ class Run:
         shown: dict[str, str] = {}
         saved_at = -math.inf
         self._save(LATEST)
-        with bar, closing(log), _deferred_interrupt() as interrupted:
+        with bar, closing(log), HeldSignals() as signals:
             while self.done < 1:
                 log.add(row := self._round())
                 has_validated = "validation_win_rate" in row
                 is_due = self.state["seconds"] > saved_at + _CHECKPOINT_SECONDS
-                is_stopping = interrupted.is_set()
+                is_stopping = signals.waiting is not None
                 if has_validated or is_due or is_stopping:
                     log.flush()
                     self._save(LATEST)
                     saved_at = self.state["seconds"]
                 if is_stopping and self.done < 1:
-                    raise KeyboardInterrupt
+                    signals.release()
                 shown["steps"] = f"{row['steps']:,}"
                 for name in ("train_win_rate", "validation_win_rate"):
                     shown |= {name.split("_")[0]: f"{row[name]:.1%}"} if name in row else {}
@@ -154,7 +120,7 @@ class Run:
 
     def _round(self) -> dict[str, Any]:
         started = time.monotonic()
-        row = self._imitate() if self.done < self.settings.imitation else self._reinforce()
+        row = self._learn()
         self.state["seconds"] += time.monotonic() - started
         while (due := int(self.done * self.settings.validations)) > self.state["validations"]:
             started = time.monotonic()
@@ -163,6 +129,31 @@ class Run:
                 row |= self._validate()
             self.state["seconds"] += time.monotonic() - started
         return {"steps": self.model.num_timesteps, "seconds": self.state["seconds"], **row}
+
+    def _learn(self) -> dict[str, Any]:
+        self._use_bfloat16(self.settings.precision == "bfloat16")
+        try:
+            row = self._imitate() if self.done < self.settings.imitation else self._reinforce()
+        except ValueError as error:
+            if "logits" in str(error) or "probs" in str(error):  # PyTorch's check of a distribution
+                raise self._divergence() from None
+            raise
+        finally:
+            self._use_bfloat16(False)  # Validation plays as the saved weights will.
+        if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):
+            raise self._divergence()
+        return row
+
+    def _use_bfloat16(self, is_on: bool) -> None:
+        if isinstance(self.model.policy, CardPolicy):
+            self.model.policy.network.uses_bfloat16 = is_on
+
+    def _divergence(self) -> ValueError:
+        rate = "imitation_rate" if self.done < self.settings.imitation else "learning_rate"
+        return ValueError(
+            f"training diverged at {self.model.num_timesteps:,} steps: the network's numbers are "
+            f"no longer finite. Start a new run with a lower {rate}"
+        )
 
     def _imitate(self) -> dict[str, Any]:
         settings = self.settings
@@ -210,11 +201,15 @@ class Run:
         self.env.native.configure(head_start=head_start)
         if settings.hardest < 1:
             games = max(1, settings.num_envs * settings.rollout_steps // 64)
-            variant = self.env.native.variant
-            deals = hardest_deals(
-                variant, head_start, self.deals, games, settings.hardest, self.rng
-            )
-            self.env.native.configure(deals=deals)
+            places = self.rng.integers(len(self.deals), size=round(games / settings.hardest))
+            sample = [self.deals[place] for place in places]
+            if settings.hardest_by == "solver":
+                ordered = by_search(self.env.native.variant, head_start, sample)
+            else:
+                keywords = self.keywords | {"head_start": head_start}
+                envs = SolitaireVectorEnv(settings.game, settings.num_envs, **keywords)
+                ordered = by_value(self.model.policy, envs, sample)
+            self.env.native.configure(deals=ordered[:games])
         return int(head_start)
 
     def _validate(self) -> dict[str, float]:
@@ -241,24 +236,3 @@ class Run:
 
 def _decay(done: float) -> float:
     return max(1 - done, 0.02)
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl-C only sets the event, so that the round ends and is saved."""
-    interrupted = threading.Event()
-    previous = signal.getsignal(signal.SIGINT)
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or previous is not signal.default_int_handler:
-        yield interrupted
-        return
-
-    def note(*_: Any) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, previous)
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -1,16 +1,24 @@
 """Everything that decides a training run."""
 
+# ruff: noqa: RUF009 - `_setting` returns a `field`
+import os
 import sys
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, cast, get_args
 
-from solitaire_env import checks, files
+from solitaire_env import Variant, checks, files
 from solitaire_env.envs.settings import HELPS, Settings
+from solitaire_env.game.deals import DealSet, deal_set
 from solitaire_env.game.variants import game_id
 from solitaire_experiments.deal_text import parse_deals
 
-FORMAT_VERSION = 1
+Network = Literal["cards", "piles", "mlp"]
+Judge = Literal["solver", "value"]
+Precision = Literal["float32", "bfloat16"]
+
+FORMAT_VERSION = 2  # Version 1 lacks some settings, whose defaults train as it did.
 SETTINGS_FILE = "settings.json"
 
 _PPO = {
@@ -32,10 +40,15 @@ RECIPES: dict[str, dict[str, Any]] = {
         "gae_lambda": 0.8,
         "entropy": 0.01,
         "value_weight": 4.0,
+        "dig_counts": True,
     },
     "piles": {"width": 48, "layers": 1, "learning_rate": 3e-3, **_PPO},
     "mlp": {"width": 64, "layers": 2, "learning_rate": 1e-3, **_PPO},
 }
+# With `init`. The card network's shape is then that of the weights.
+_FINE_TUNING = {"imitation": 0.0, "learning_rate": 1e-3}
+_CARD_SHAPE = ("width", "layers", "dig_counts")
+_MOST_ROLLOUT_STEPS = 2**22  # They take about 8 GB.
 _OBSERVATIONS = {"cards": "board", "piles": "features"}
 
 
@@ -45,25 +58,43 @@ def _setting(default: Any, kind: type, text: str, low: float = 0, high: float | 
 
 @dataclass(frozen=True)
 class TrainSettings:
-    """A setting left at None takes its value from the recipe of the chosen policy."""
+    """Everything that decides a training run, for `train`.
+
+    A setting left at None takes its value from the recipe of the chosen policy. Each field after
+    `env` is also a flag, and `solitaire train --help` describes them all.
+
+    Args:
+        game: An id such as "EightOff-v0".
+        env: Keywords of the environment. The three helps are on unless this turns them off.
+        policy: The network.
+        minutes: The budget in time; 5 if neither this nor `steps` is given.
+        steps: The budget in steps, which makes a run repeatable.
+        init: "pretrained", a weights file or a run, whose weights to start from.
+
+    Example:
+        >>> TrainSettings("HalfCell", policy="piles", steps=100_000).resolved().learning_rate
+        0.003
+    """
 
     game: str
     env: dict[str, Any] = field(default_factory=dict)  # environment keywords; the helps are on
-    policy: str = _setting("cards", str, "the network: cards, piles or mlp")
+    policy: Network = _setting("cards", str, "the network: cards, piles or mlp")
     minutes: float | None = _setting(None, float, "train for this long (5 without --steps)", 1e-3)
     steps: int | None = _setting(None, int, "train for this many steps, repeatably", 1)
     seed: int = _setting(0, int, "the seed of the weights, the deals and the play")
     device: str = _setting("cpu", str, "PyTorch's device, such as cpu, cuda or auto")
-    threads: int | None = _setting(None, int, "PyTorch's threads (the cores, up to 4)", 1)
+    threads: int | None = _setting(None, int, "PyTorch's threads (the cores, up to 4)", 1, 1024)
     deals: str = _setting("train", str, "the deals to train on")
-    width: int | None = _setting(None, int, "the network's width", 1)
-    layers: int | None = _setting(None, int, "the network's layers", 1)
+    width: int | None = _setting(None, int, "the network's width", 1, 8192)
+    layers: int | None = _setting(None, int, "the network's layers", 1, 256)
     imitation: float | None = _setting(None, float, "the share spent imitating the solver", 0, 1)
     imitation_rate: float = _setting(8e-3, float, "the learning rate of imitation", 1e-12)
     teacher_beam: int = _setting(12, int, "the beam that shortens the solver's solutions")
     curriculum: int = _setting(0, int, "a head start that shrinks away over half of PPO", 0, 12)
-    hardest: float = _setting(1.0, float, "PPO plays the share of deals hardest to solve", 0.01, 1)
-    num_envs: int = _setting(256, int, "games played side by side", 1)
+    hardest: float = _setting(
+        1.0, float, "PPO plays only this share of deals, the hardest", 0.01, 1
+    )
+    num_envs: int = _setting(256, int, "games played side by side", 1, 2**16)
     rollout_steps: int = _setting(32, int, "steps of each game between updates", 2)
     episode_steps: int = _setting(250, int, "where training episodes are cut", 1)
     batch_size: int | None = _setting(None, int, "steps in each PPO update", 2)
@@ -75,13 +106,30 @@ class TrainSettings:
     value_weight: float | None = _setting(None, float, "the weight of the value loss")
     validations: int = _setting(5, int, "evaluations on validation deals, evenly spaced", 1)
     validation_deals: int = _setting(512, int, "deals in each of them", 1, 32_000)
+    init: str | None = _setting(None, str, "start from pretrained, a weights file or a run")
+    dig_counts: bool | None = _setting(None, bool, "the card network's look-ahead inputs (on)")
+    precision: Precision = _setting("float32", str, "or bfloat16, where the hardware has it")
+    hardest_by: Judge = _setting("solver", str, "what finds the hardest deals: solver or value")
+    rewind: float = _setting(0.0, float, "the share of losses retried from near the error", 0, 0.9)
+    end_when_lost: bool = _setting(False, bool, "the solver ends episodes at their losing move")
 
-    def resolved(self) -> "TrainSettings":
-        """These settings, checked, with every default filled in."""
+    def resolved(self) -> "ResolvedSettings":
+        """These settings, checked, with every default filled in.
+
+        Raises:
+            ValueError: A setting is out of range, or does not go with another.
+        """
         checks.one_of("policy", self.policy, RECIPES)
+        checks.one_of("hardest_by", self.hardest_by, get_args(Judge))
+        checks.one_of("precision", self.precision, get_args(Precision))
+        if self.policy != "cards" and (self.dig_counts or self.precision != "float32"):
+            name = "dig_counts" if self.dig_counts else "precision"
+            raise ValueError(f"{name} is for the policy cards, not {self.policy}")
         if self.minutes is not None and self.steps is not None:
             raise ValueError("give minutes or steps, not both")
         defaults = {**RECIPES[self.policy], "minutes": None if self.steps else 5.0}
+        if self.init is not None:
+            defaults |= _FINE_TUNING | dict.fromkeys(_CARD_SHAPE if self.policy == "cards" else ())
         values: dict[str, Any] = {}
         for setting in FLAGS:
             value = getattr(self, setting.name)
@@ -89,13 +137,19 @@ class TrainSettings:
                 values[setting.name] = defaults.get(setting.name)
             else:
                 values[setting.name] = _checked(setting.name, value, setting.metadata)
-        if values["num_envs"] * values["rollout_steps"] % values["batch_size"] == 1:
+        rollout = values["num_envs"] * values["rollout_steps"]
+        if rollout > _MOST_ROLLOUT_STEPS:
+            raise ValueError(
+                f"num_envs * rollout_steps may be {_MOST_ROLLOUT_STEPS:,}, not {rollout:,}"
+            )
+        if rollout % values["batch_size"] == 1:
             raise ValueError(
                 f"batch_size {values['batch_size']} leaves a last batch of one step, whose "
                 "advantage PPO cannot normalise; choose one that divides num_envs * rollout_steps"
             )
-        parse_deals(self.deals)
-        return replace(self, game=game_id(self.game), env=self._resolved_env(), **values)
+        filled = replace(self, game=game_id(self.game), env=self._resolved_env(), **values)
+        training_deals(filled)
+        return cast(ResolvedSettings, filled)
 
     def _resolved_env(self) -> dict[str, Any]:
         if not isinstance(self.env, dict):
@@ -114,14 +168,42 @@ class TrainSettings:
         return checked.recorded_keywords()
 
 
+class ResolvedSettings(TrainSettings):
+    """What a type checker may know of resolved settings. Sizes stay None if `init` decides them."""
+
+    imitation: float
+    batch_size: int
+    epochs: int
+    learning_rate: float
+    gae_lambda: float
+    entropy: float
+    value_weight: float
+
+
 FLAGS = [setting for setting in fields(TrainSettings) if setting.metadata]
+
+
+def variant_of(settings: TrainSettings) -> Variant:
+    return Settings.of(settings.game, settings.env).variant
+
+
+def training_deals(settings: TrainSettings) -> DealSet:
+    return _deals_in(settings.deals, variant_of(settings))
+
+
+@lru_cache(maxsize=1)  # so that the note on a doubtful comma is shown once
+def _deals_in(text: str, variant: Variant) -> DealSet:
+    return deal_set(parse_deals(text), variant)
 
 
 def _checked(name: str, value: Any, facts: Any) -> Any:
     low, high = facts["range"]
     if facts["type"] is int:
         return checks.whole_number(name, value, low, high)
+    if facts["type"] is bool:
+        return checks.flag(name, value)
     if facts["type"] is str:
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
         if not isinstance(value, str):
             raise ValueError(f"{name} must be text, not {value!r}")
         return value

@@ -1,17 +1,25 @@
 """Starting and resuming a run. All that can be refused is refused before PyTorch loads."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from solitaire_env import checks, files
+from solitaire_agents.saved_models import BEST, LATEST
+
+from solitaire_env import DEALS, Variant, checks, deal_numbers, files
+from solitaire_env.game.deals import DealSet, benchmark_game
+from solitaire_experiments.training.logs import LOG_FILE
 from solitaire_experiments.training.settings import (
     SETTINGS_FILE,
     TrainSettings,
     read_settings,
+    training_deals,
+    variant_of,
     write_settings,
 )
 
-_MACHINE_SETTINGS = ("device", "threads")  # A run may go on elsewhere.
+_MACHINE_SETTINGS = ("device", "threads", "precision")  # A run may go on elsewhere.
 
 
 def train(
@@ -21,20 +29,62 @@ def train(
     resume: bool = False,
     progress: bool | None = None,
 ) -> None:
-    """Train a policy into the folder `out`, which `load_agent` then opens."""
+    """Train a policy with MaskablePPO into a folder, which `load_agent` then opens.
+
+    Ctrl-C or SIGTERM ends the round of training and saves it before it takes effect. Training on
+    deals of "test" or "hard-test" gives a warning.
+
+    Args:
+        settings: The game, the network and the budget.
+        out: A new or empty folder, for the settings, the checkpoints and the logs.
+        resume: Go on with the run in `out`, if there is one. It must have the same settings.
+        progress: Whether to show a progress bar. None shows it on a terminal.
+
+    Raises:
+        ValueError: A setting is refused, the run cannot be resumed, or training diverges.
+        FileExistsError: `out` is in use.
+
+    Example:
+        >>> import tempfile
+        >>> from solitaire_agents import load_agent
+        >>> settings = TrainSettings("HalfCell-v0", policy="mlp", steps=1, validation_deals=1)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     train(settings, folder)
+        ...     load_agent(folder).keywords["observation"]
+        'features'
+    """
     settings, folder = settings.resolved(), Path(out)
     _check_folder(settings, folder, resume)
+    _warn_of_test_deals(settings)
     for module in ("sb3_contrib", "tensorboard"):
         checks.import_extra(module, "train")
-    from solitaire_experiments.training.loop import Run, checked_device
+    from solitaire_experiments.training.loop import Run
+    from solitaire_experiments.training.models import checked_device
 
     checked_device(settings.device)
+    # A new run is built first, so that a refused `init` leaves no folder.
+    run = None if (folder / LATEST).exists() else Run(settings, folder)
     with files.sole_writer(folder):
         _check_folder(settings, folder, resume)
-        run = Run(settings, folder)
+        if run is None or (folder / LATEST).exists():
+            run = Run(settings, folder)
         if not (folder / SETTINGS_FILE).exists():
             write_settings(folder / SETTINGS_FILE, settings)
         run.train(progress)
+
+
+def _warn_of_test_deals(settings: TrainSettings) -> None:
+    reserved: dict[str, Sequence[int]] = {"test": DEALS["test"]}
+    if game := benchmark_game(Variant.of(variant_of(settings), supermoves=True)):
+        reserved["hard-test"] = deal_numbers("hard-test", game)
+    deals = training_deals(settings)
+    lookup: DealSet | set[int] = deals if isinstance(deals, range) else set(deals)
+    for name, numbers in reserved.items():
+        if shared := sum(deal in lookup for deal in numbers):
+            warnings.warn(
+                f"training on {shared:,} of the {name} deals: a result on {name} will not count",
+                stacklevel=3,
+            )
 
 
 def _check_folder(settings: TrainSettings, folder: Path, resume: bool) -> None:
@@ -45,4 +95,13 @@ def _check_folder(settings: TrainSettings, folder: Path, resume: bool) -> None:
     if not resume:
         raise FileExistsError(f"{folder} holds a run; choose another folder, or resume that run")
     now = {name: value for name, value in asdict(settings).items() if name not in _MACHINE_SETTINGS}
-    files.require_same_settings(folder, read_settings(folder / SETTINGS_FILE), now)
+    before = TrainSettings(**read_settings(folder / SETTINGS_FILE)).resolved()
+    files.require_same_settings(folder, asdict(before), now)
+    if (folder / LATEST).exists():
+        return
+    if (folder / BEST).exists():
+        raise ValueError(f"{folder} has no {LATEST}; to go on from {BEST}, copy it to that name")
+    if (folder / LOG_FILE).exists():
+        raise ValueError(
+            f"{folder} has a log but no {LATEST}, so it cannot go on; choose another folder"
+        )

@@ -1,0 +1,129 @@
+"""Train and score the scratch track's reference results: three networks, three seeds, two games.
+
+    python experiments/benchmarks/scratch_track.py --out runs/scratch
+
+Each run has one core. Run it again with the same folder to go on after a stop. `--ship` then puts
+the scores and curves into the package and the manual.
+"""
+
+import argparse
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import reference_results
+from solitaire_agents.saved_models import LATEST
+from solitaire_experiments import TrainSettings, benchmark, train
+from solitaire_experiments.plots import draw_curves, figure
+from solitaire_experiments.scorecard import reference
+from solitaire_experiments.training.logs import validation_curve
+
+from solitaire_env import files
+from solitaire_env.envs.settings import HELPS
+from solitaire_env.jobs.workers import all_cores, map_on_processes
+
+GAMES = ("EightOff-v0", "HalfCell-v0")
+SEEDS = (0, 1, 2)
+STEPS = 122 * 8192  # the whole rollouts within the track's 1,000,000
+PLOT = Path(__file__).parents[2] / "docs" / "images" / "curves.png"
+
+_CARDS = {"policy": "cards", "imitation": 0.0, "dig_counts": False}
+METHODS: dict[str, dict[str, Any]] = {
+    "mlp": {"policy": "mlp"},
+    "piles": {"policy": "piles"},
+    "cards": _CARDS,
+    "cards-end-when-lost": _CARDS | {"end_when_lost": True},  # in no track: it asks the solver
+}
+RESTS_ON = {
+    "mlp": "999,424 steps of MaskablePPO, with the stock MlpPolicy",
+    "piles": "999,424 steps of MaskablePPO, with the pile network",
+    "cards": "999,424 steps of MaskablePPO, with the card network and no dig counts",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method on one game."""
+
+    options: argparse.Namespace
+    game: str
+    method: str
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.options.out, self.game, self.method)
+
+    @property
+    def runs(self) -> list[Path]:
+        return [self.folder / f"seed-{seed}" for seed in SEEDS]
+
+    def run(self) -> str:
+        recipe = METHODS[self.method]
+        for seed, run in zip(SEEDS, self.runs, strict=True):
+            settings = TrainSettings(
+                self.game,
+                dict.fromkeys(HELPS, False),
+                steps=self.options.steps,
+                seed=seed,
+                threads=1,
+                validations=10,
+                validation_deals=self.options.validation_deals,
+                precision=self.options.precision if recipe["policy"] == "cards" else "float32",
+                **recipe,
+            )
+            train(settings, run, resume=True, progress=False)
+        last = [run / LATEST for run in self.runs]  # So few validation deals cannot tell the best.
+        card = benchmark(last, self.game, out=self.folder / "scores", resume=True, progress=False)
+        return f"{self.method}: {str(card).partition('Reference results')[0]}"
+
+    def curve(self) -> dict[str, Any]:
+        curves = [validation_curve(run, "steps") for run in self.runs]
+        return {
+            "id": self.game,
+            "method": self.method,
+            "validation_deals": self.options.validation_deals,
+            "steps": curves[0][0].astype(int).tolist(),
+            "win_rates": [rates.round(4).tolist() for _, rates in curves],
+        }
+
+
+def ship(entries: list[Entry]) -> None:
+    for entry in (entry for entry in entries if entry.method in RESTS_ON):
+        row = ["--method", entry.method, "--track", "scratch", "--rests-on", RESTS_ON[entry.method]]
+        reference_results.main([str(entry.folder / "scores"), *row])
+    curves = [*reference.read_curves(), *(entry.curve() for entry in entries)]
+    newest = {(c["id"], list(METHODS).index(c["method"])): c for c in curves}
+    content = {"format_version": reference.CURVES_VERSION}
+    files.write_json(
+        reference.CURVES_FILE, content | {"curves": [newest[k] for k in sorted(newest)]}
+    )
+    with figure(PLOT, 9, 3.8) as drawn:
+        for axes, game in zip(drawn.subplots(1, 2, sharey=True), GAMES, strict=True):
+            draw_curves(axes, reference.reference_curves(game), "steps")
+            axes.set_title(game)
+            axes.label_outer()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--games", nargs="+", choices=GAMES, default=GAMES)
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(RESTS_ON))
+    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--validation-deals", type=int, default=256)
+    parser.add_argument("--precision", default="float32", help="of the card network's training")
+    parser.add_argument("--jobs", type=int, default=all_cores())
+    parser.add_argument("--ship", action="store_true")
+    options = parser.parse_args()
+    if options.ship and options.steps != STEPS:
+        parser.error("only runs of the track's own length are shipped")
+    entries = [Entry(options, *pair) for pair in product(options.games, options.methods)]
+    for scores in map_on_processes(Entry.run, entries, options.jobs):
+        print(scores, flush=True)
+    if options.ship:
+        ship(entries)
+
+
+if __name__ == "__main__":
+    main()

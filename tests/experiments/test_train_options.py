@@ -1,0 +1,162 @@
+"""Where a run starts, what it plays, and how it fails."""
+
+import base64
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from solitaire_agents import SolitaireVecEnv, load_pretrained
+from solitaire_agents.baselines.pretrained import WITH_HELPS
+from solitaire_agents.baselines.random import random_actions
+from solitaire_agents.saved_models import load_model
+from solitaire_experiments import TrainSettings, train
+from solitaire_experiments.training.hard_deals import by_value
+from solitaire_experiments.training.logs import read_log
+from solitaire_experiments.training.rewind import Rewind
+
+from solitaire_env import SolitaireVectorEnv, deal_numbers, solve
+
+TINY = "--steps 64 --num-envs 8 --rollout-steps 4 --batch-size 32 --threads 1"
+TINY += " --validations 1 --validation-deals 8"
+MLP = f"HalfCell-v0 --policy mlp {TINY}"
+
+
+def test_init_takes_shipped_weights_a_file_or_a_run(solitaire, refused):
+    layers = len(load_pretrained("EightOff-v0").network.layers) + 1
+    options = "--hardest 0.5 --hardest-by value --rewind 0.5 --precision bfloat16"
+    line = f"train EightOff-v0 --set cells=7 --init pretrained --layers {layers} {TINY} {options}"
+    assert solitaire(f"{line} --out deeper")[0] == 0
+    assert solitaire(f"train EightOff-v0 --init deeper {TINY} --out again")[0] == 0
+    for run in map(Path, ("deeper", "again")):
+        assert len(load_model(run / "latest.zip").policy.network.layers) == layers
+        assert float(read_log(run)[-1]["validation_win_rate"]) >= 0.75
+    shutil.rmtree("deeper")
+    assert solitaire("train --resume --out again")[0] == 0
+
+    for flags, message in {
+        "EightOff-v0 --init nothing": "init must be pretrained",
+        "EightOff-v0 --init again --layers 2": "can only gain layers",
+        "EightOff-v0 --init again --width 16": "not 16",
+        "EightOff-v0 --init again --no-dig-counts": "dig_counts=True, not False",
+        "EightOff-v0 --init again --policy piles": "holds the policy cards",
+        "HalfCell-v0 --init again": "is for build='suit'",
+    }.items():
+        assert message in refused(f"train {flags} {TINY} --out new")
+    assert not Path("new").exists()
+
+
+def test_init_takes_a_run_of_another_policy(solitaire, refused):
+    assert solitaire(f"train {MLP} --out first")[0] == 0
+    assert solitaire(f"train {MLP} --init first --seed 1 --learning-rate 1e-9 --out second")[0] == 0
+    first, second = (
+        load_model(Path(r, "best.zip")).policy.state_dict() for r in ("first", "second")
+    )
+    torch.testing.assert_close(first, second, atol=1e-6, rtol=0)
+    assert "does not fit" in refused(f"train {MLP} --init first --width 8 --out new")
+
+
+def test_a_run_without_dig_counts_reloads_without_them(solitaire):
+    line = f"train EightOff-v0 --no-dig-counts --imitation 0 --width 16 {TINY} --out run"
+    assert solitaire(line)[0] == 0
+    assert load_model(Path("run/best.zip")).policy.network.read.in_features == 36
+
+
+def test_the_value_finds_hard_deals():
+    hard = deal_numbers("hard-validation", "EightOff-v0")[:20]
+    envs = SolitaireVectorEnv("EightOff-v0", 64, **WITH_HELPS)
+    ordered = by_value(load_pretrained("EightOff-v0"), envs, [*range(32_001, 32_081), *hard])
+    assert len(set(ordered)) == 100
+    assert len(set(ordered[:25]) & set(hard)) >= 11  # 5 by chance
+
+
+def test_end_when_lost_ends_episodes_at_the_losing_move():
+    envs, rng = SolitaireVecEnv("EightOff-v0", 8, end_when_lost=True), np.random.default_rng(0)
+    envs.seed(0)
+    envs.reset()
+    cut_short = 0
+    for _ in range(30):
+        before, actions = envs.native.positions, random_actions(envs.action_masks(), rng)
+        for position, action, done in zip(before, actions, envs.step(actions)[2], strict=True):
+            after = position.play(action)
+            assert done == (solve(after).verdict == "lost")
+            cut_short += done and bool(after.legal_actions())
+    assert cut_short > 5
+
+
+def test_rewind_restarts_lost_games_where_they_could_still_be_won():
+    inner, rng = SolitaireVecEnv("EightOff-v0", 8, **WITH_HELPS), np.random.default_rng(0)
+    inner.seed(0)
+    envs = Rewind(inner, 1.0, rng)
+    envs.reset()
+    passed, restarts = [{position} for position in inner.native.positions], 0
+    for _ in range(60):
+        boards, _, dones, infos = envs.step(random_actions(inner.action_masks(), rng))
+        for game, position in enumerate(inner.native.positions):
+            assert position == position.from_observation("EightOff", boards[game])
+            if dones[game] and not infos[game]["is_success"]:
+                assert position in passed[game]
+                assert solve(position).verdict == "winnable"
+                restarts += 1
+            passed[game].add(position)
+    assert restarts > 10
+
+
+@pytest.mark.parametrize(
+    ("deals", "warning"),
+    [("31990-33000", "11 of the test"), ("hard-test", "2,000 of the hard-test")],
+)
+def test_training_on_test_deals_warns(deals, warning, tmp_path):
+    small = {"steps": 1, "num_envs": 2, "batch_size": 64, "validation_deals": 1, "threads": 1}
+    with pytest.warns(UserWarning, match=warning):
+        train(TrainSettings("EightOff-v0", policy="mlp", deals=deals, **small), tmp_path)
+
+
+def test_a_run_without_its_checkpoints_keeps_its_log(solitaire, refused):
+    assert solitaire(f"train {MLP} --out run")[0] == 0
+    log = Path("run/progress.csv").read_text()
+    for path in Path("run").glob("*.zip"):
+        path.unlink()
+    assert "has a log but no latest.zip" in refused("train --resume --out run")
+    assert Path("run/progress.csv").read_text() == log
+
+
+def test_a_cut_log_is_named(solitaire, refused):
+    assert solitaire(f"train {MLP} --out run")[0] == 0
+    log = Path("run/progress.csv")
+    lines = log.read_text().splitlines(keepends=True)
+    log.write_text("".join(lines[:2]) + lines[2][:12])
+    assert "progress.csv is cut short or damaged at line 3" in refused("train --resume --out run")
+    log.write_text("".join(lines[:2]))
+    assert "last lines are gone" in refused("train --resume --out run")
+
+
+@pytest.mark.parametrize("policy", ["mlp", "piles", "cards --imitation 0"])
+def test_divergence_is_named_and_not_saved(refused, policy):
+    line = f"train HalfCell-v0 --policy {policy} {TINY} --steps 640 --learning-rate 1e30 --out run"
+    assert "diverged" in refused(line)
+    assert all(w.isfinite().all() for w in load_model(Path("run/latest.zip")).policy.parameters())
+
+
+def test_a_checkpoint_opens_without_its_pickles_of_numpy(solitaire):
+    """NumPy 1.26 cannot read those that NumPy 2 writes."""
+    assert solitaire(f"train {MLP} --out run")[0] == 0
+    with zipfile.ZipFile("run/best.zip") as whole, zipfile.ZipFile("run/latest.zip", "w") as copy:
+        data = json.loads(whole.read("data"))
+        for entry in (e for e in data.values() if isinstance(e, dict) and ":serialized:" in e):
+            foreign = base64.b64decode(entry[":serialized:"]).replace(b"numpy", b"nompy")
+            entry[":serialized:"] = base64.b64encode(foreign).decode()
+        for name in whole.namelist():
+            copy.writestr(name, json.dumps(data) if name == "data" else whole.read(name))
+    assert solitaire("evaluate HalfCell-v0 --agent run/latest.zip --deals 1-2")[0] == 0
+    assert solitaire("train --resume --out run")[0] == 0
+
+
+def test_sizes_beyond_the_limits_are_refused(refused):
+    for flags in ("--num-envs 100000000", "--rollout-steps 1000000", "--width 1000000"):
+        assert flags.split()[0][2:].replace("-", "_") in refused(f"train {MLP} {flags} --out x"), (
+            flags
+        )
