@@ -5,7 +5,7 @@ Each step writes a mask and an observation: `codes` or `features`, whichever is 
 
 import numpy as np
 
-from solitaire_env.core.board import DECK_SIZE, Array, Board, load, store
+from solitaire_env.core.board import BOARD, DECK_SIZE, Array, Board, load, store
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.deal import deal
 from solitaire_env.core.episode import (
@@ -18,6 +18,8 @@ from solitaire_env.core.episode import (
     offer_moves,
 )
 from solitaire_env.core.features import write_features
+from solitaire_env.core.history import prefetch_history
+from solitaire_env.core.memory import CACHE_LINE, prefetch
 from solitaire_env.core.rules import NO_MOVE, find_move, write_mask
 
 DRAW, HANDED_IN = -1, 0  # in place of a deal number
@@ -26,6 +28,7 @@ TERMINATED, TRUNCATED, IS_SUCCESS, ILLEGAL_ACTION = range(4)  # the rows of `fla
 DEAL, CARDS_HOME = range(2)  # the rows of `counts`
 
 _BLOCK = 16
+_BOARD_LINES, _EPISODE_LINES = -(-BOARD.itemsize // CACHE_LINE), 2  # Few moves are ever listed.
 
 
 @helper
@@ -45,6 +48,11 @@ def _show(board: Board, episode: Episode, codes: Array, features: Array, mask: A
 
 
 @kernel
+def load_game(boards: Array, game: int, codes: Array) -> None:
+    load(boards[game], codes)
+
+
+@kernel
 def start_games(
     tasks: Array,
     boards: Array,
@@ -54,18 +62,15 @@ def start_games(
     dealt_cells: Array,
     games: Array,
     deals: Array,
-    positions: Array,
 ) -> None:
-    """Start `games[row]` from `deals[row]`, or from `positions[row]` where that is HANDED_IN."""
+    """Start `games[row]` from `deals[row]`, or as it has been loaded where that is HANDED_IN."""
     task = tasks[0]
     for row in range(len(games)):
         game, number = games[row], deals[row]
         board, episode, history = boards[game], episodes[game], _history_of(histories, game)
         if number == DRAW:
             number = draw_deal(task, listed_deals, episode)
-        if number == HANDED_IN:
-            load(board, positions[row])
-        else:
+        if number != HANDED_IN:
             deal(board, number, task.head_start, dealt_cells, episode.actions)
         begin(episode, history, number)
         offer_moves(task, board, episode, history)
@@ -119,6 +124,10 @@ def step_games(
     task = tasks[0]
     for first in range(start, stop, _BLOCK):
         rows = range(np.uint64(first), np.uint64(min(first + _BLOCK, stop)))
+        if histories is not None:
+            for row in rows:
+                game = np.uint64(games[row])
+                prefetch_history(episodes[game], histories[game])
         for row in rows:
             game = np.uint64(games[row])
             board, episode, history = boards[game], episodes[game], _history_of(histories, game)
@@ -138,6 +147,8 @@ def step_games(
         for row in rows:
             game = np.uint64(games[row])
             board, episode = boards[game], episodes[game]
+            prefetch(boards, games[row] + _BLOCK, _BOARD_LINES)
+            prefetch(episodes, games[row] + _BLOCK, _EPISODE_LINES)
             _show(board, episode, codes[row], features[row], masks[row])
             flags[TERMINATED, row] = episode.status != PLAYING
             flags[TRUNCATED, row] = episode.steps >= task.step_limit

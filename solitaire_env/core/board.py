@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from solitaire_env.core.bits import count_bits, highest_bit, lowest_bit
 from solitaire_env.core.compiler import helper
-from solitaire_env.core.lanes import Lanes, look_up
-from solitaire_env.core.memcpy import fill
+from solitaire_env.core.lanes import LANES, Lanes, lane_bits, lane_numbers, look_up, read_lanes
+from solitaire_env.core.memory import fill
 
 Board: TypeAlias = Any  # one record of dtype BOARD
 Array: TypeAlias = NDArray[Any]
@@ -22,6 +23,7 @@ NOWHERE = 19  # the pile of a card that is home or does not exist
 FAR = 100  # that pile's height, so that no such card seems within reach
 HOME, FLOOR, CELL = 0, 1, 2  # what `under` holds for a card that lies on no other card
 KEY_WORDS = 7
+_USUAL_HEIGHT = 8  # A loop of fixed length over so many slots beats one that stops at the top.
 
 # `index & ANY_CARD` changes no index, and spares Numba its test for a negative one.
 ANY_CARD, ANY_PILE, ANY_SLOT = 63, 31, 255
@@ -98,8 +100,8 @@ def cards_from(board: Board, cards: Lanes) -> Lanes:
 @helper
 def builds_on(board: Board, card: int, parent: int) -> bool:
     # Suits C D H S: flipping one of the two suit bits changes the colour.
-    difference = (card + 4) ^ parent
-    return difference == 0 if board.in_suit else (difference == 1) | (difference == 2)
+    difference, alternates = (card + 4) ^ parent, 1 - board.in_suit
+    return bool(np.uint64(difference - alternates) <= np.uint64(alternates))  # 0, or else 1 or 2
 
 
 @helper
@@ -172,46 +174,63 @@ def put_home(board: Board, card: int) -> None:
 
 
 @helper
-def load(board: Board, codes: Array) -> int:
-    """Set the board from a "board" observation, and return how many cards lie in its piles.
+def load(board: Board, codes: Array) -> None:
+    """Set the board from a "board" observation: what `put` would do for each card, but faster.
 
-    It does what `put` would for each card, several times as fast. Whatever the codes are, it stays
-    within the board, which `validity` can then judge.
+    Whatever the codes are, it stays within the board, which `validity` can then judge.
     """
     clear(board)
     fill(board.slots, codes, len(codes))
     columns, piles, tallest = board.columns, board.piles, board.tallest
-    start = placed = empty = empty_cells = empty_columns = 0
+    start = empty = 0
     for pile in range(columns):
-        beneath, run, height = FLOOR, 0, 0
-        card = board.slots[start & ANY_SLOT] & ANY_CARD
-        while card:
-            run = run + 1 if builds_on(board, card, beneath) else 1
-            board.under[card], board.pile[card] = beneath, pile
-            board.level[card], board.run[card] = height, run
-            beneath = card
-            height += 1
-            card = board.slots[(start + height) & ANY_SLOT] & ANY_CARD if height < tallest else 0
-        board.top[pile], board.height[pile] = beneath if height else 0, height
+        low = lane_bits(read_lanes(board.slots, start))
+        high = lane_bits(read_lanes(board.slots, start + tallest - LANES))
+        height = lowest_bit(~(low | (high << (tallest - LANES))))
+        beneath = FLOOR
+        for level in range(_USUAL_HEIGHT):
+            beneath = _enter(board, start, pile, level, beneath)
+        for level in range(_USUAL_HEIGHT, height):
+            beneath = _enter(board, start, pile, level, beneath)
+        board.top[pile] = board.slots[(start + height - 1) & ANY_SLOT] * (height > 0)
+        board.height[pile] = height
         empty |= (height == 0) << pile
-        empty_columns += height == 0
-        placed += height
         start += tallest
     for pile in range(columns, piles):
-        card = board.slots[start & ANY_SLOT] & ANY_CARD
-        board.under[card], board.pile[card], board.run[card] = CELL, pile, 1
+        card = _enter(board, start, pile, 0, CELL)
         board.top[pile & ANY_PILE], board.height[pile & ANY_PILE] = card, card != 0
         empty |= (card == 0) << pile
-        empty_cells += card == 0
         start += 1
-    board.under[0], board.pile[0], board.run[0] = HOME, NOWHERE, 0  # Empty cells wrote there.
-    board.empty, board.empty_columns, board.empty_cells = empty, empty_columns, empty_cells
-    cards_home = 0
+    board.under[0], board.pile[0], board.level[0] = HOME, NOWHERE, 0  # Empty slots wrote there.
+    board.empty = empty
+    board.empty_cells = count_bits(empty >> columns)
+    board.empty_columns = count_bits(empty) - board.empty_cells
     for suit in range(SUITS):
         board.home[suit] = board.slots[(start + suit) & ANY_SLOT] >> 2
-        cards_home += board.home[suit]
-    board.cards_home = cards_home
-    return int(placed + piles - columns - empty_cells)
+        board.cards_home += board.home[suit]
+    _count_runs(board)
+
+
+@helper
+def _enter(board: Board, start: int, pile: int, level: int, beneath: int) -> int:
+    card = board.slots[(start + level) & ANY_SLOT] & ANY_CARD
+    board.under[card], board.pile[card], board.level[card] = beneath, pile, level
+    return int(card)
+
+
+@helper
+def _count_runs(board: Board) -> None:
+    built = 0  # a bit for each card that lies on a parent
+    for start in range(FIRST_CARD, 4 * KING, LANES):
+        unders = read_lanes(board.under, start)
+        first, second = of_building_suits(board, lane_numbers() + start + 4)
+        built |= lane_bits((unders == first) | (unders == second)) << start
+    for card in range(FIRST_CARD, CARD_END):
+        board.run[card] = 1
+    while built:
+        card = highest_bit(built) & ANY_CARD  # so that its parent has been counted
+        board.run[card] = board.run[board.under[card] & ANY_CARD] + 1
+        built ^= 1 << card
 
 
 @helper

@@ -48,7 +48,7 @@ class KernelCache(NullCache):
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         """Write to the first folder that takes it, if any does."""
-        from solitaire_env.files import write_atomically  # Its libraries are slow to import.
+        from solitaire_env.files import write_atomically  # here, to keep it out of every digest
 
         if cres.library.has_dynamic_globals:
             return  # It holds addresses of this process.

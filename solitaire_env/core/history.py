@@ -14,11 +14,13 @@ import numpy as np
 
 from solitaire_env.core.board import CARD_END, FIRST_CARD, Array, Board
 from solitaire_env.core.compiler import helper, kernel
+from solitaire_env.core.memory import prefetch
 
 Episode: TypeAlias = Any  # a record with the fields `hash`, `remembered` and `filter_words`
 
 _FIRST_WORDS = 16
-_ENTRIES_PER_WORD = 2  # at most, so that under 1 in 1,000 new positions passes the filter
+_ENTRIES_PER_WORD = 4  # at most, so that under 1 in 100 new positions passes the filter
+_PREFETCHED_LINES = 4
 _PADDING = 8  # With widths of a power of two, all games would crowd the same cache sets.
 
 # A log entry is the hash of the position reached, but for two bytes: the card, and what it left.
@@ -32,7 +34,7 @@ _CARD_FACTORS, _SUPPORT_FACTORS = (
 
 
 def new_histories(games: int, entries: int) -> Array:
-    """Room for so many entries in each game, which must be a power of two from 32 up."""
+    """Room for so many entries in each game, which must be a power of two from 64 up."""
     return np.zeros((games, entries // _ENTRIES_PER_WORD + _PADDING + entries), np.int64)
 
 
@@ -60,6 +62,13 @@ def _in_filter(episode: Episode, hashed: int) -> tuple[int, int]:
     rest = hashed >> _CHANGE_BITS
     bits = (1 << (rest & 63)) | (1 << ((rest >> 6) & 63)) | (1 << ((rest >> 12) & 63))
     return (rest >> 18) & (episode.filter_words - 1), bits
+
+
+@helper
+def prefetch_history(episode: Episode, history: Array) -> None:
+    """Ask for the log's newest entry, and for the filter if it is still small."""
+    prefetch(history, len(history) - 1 - episode.remembered, 1)
+    prefetch(history, 0, _PREFETCHED_LINES)
 
 
 @helper

@@ -145,10 +145,6 @@ def _lane_bits(_: Any, lanes: Any) -> Any:
     return numba.int64(lanes), generate
 
 
-def _count_bits(_: Any, bits: Any) -> Any:
-    return numba.int64(numba.int64), lambda _, builder, __, values: builder.ctpop(values[0])
-
-
 def _write_ratios(_: Any, out: Any, start: Any, ratios: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         columns = []
@@ -188,7 +184,6 @@ lane_numbers: Any = intrinsic(_lane_numbers)
 reversed_lanes: Any = intrinsic(_reversed_lanes)
 # An integer with a bit for each lane that is not 0
 lane_bits: Any = intrinsic(_lane_bits)
-count_bits: Any = intrinsic(_count_bits)
 # `write_ratios(out, start, ((a, b), (c, d), ...))` writes a row of float32 for each lane:
 # a / b, c / d, ...
 write_ratios: Any = intrinsic(_write_ratios)

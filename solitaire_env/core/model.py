@@ -1,9 +1,12 @@
 """The step of an episode, on "board" observations that belong to none."""
 
-from solitaire_env.core.board import Array, store
+import numpy as np
+
+from solitaire_env.core.board import Array, load, store
 from solitaire_env.core.compiler import kernel
 from solitaire_env.core.episode import reward_for
 from solitaire_env.core.rules import (
+    MAX_MOVES,
     NO_MOVE,
     find_move,
     list_moves,
@@ -11,13 +14,16 @@ from solitaire_env.core.rules import (
     play_safe_moves,
     write_mask,
 )
-from solitaire_env.core.validity import load_if_valid
+from solitaire_env.core.validity import is_valid
+
+BLOCK = 16  # boards go through each stage together, as in `step_games`
+MOVE_LIST = np.dtype([("listed", np.int16), ("moves", np.int16, MAX_MOVES)], align=True)
 
 
 @kernel
 def step_codes(
     boards: Array,
-    moves: Array,
+    lists: Array,
     codes: Array,
     actions: Array,
     auto_play: bool,
@@ -25,24 +31,34 @@ def step_codes(
     rewards: Array,
     terminated: Array,
 ) -> int:
-    """Step each row of `codes` in place, up to the first that is not a position.
+    """Step each row of `codes` in place, and return -1.
 
-    Returns that row, or -1. `boards` and `moves` are scratch space.
+    It stops at a row that is no position, or whose action is outside the space, and returns that.
+    `boards` and `lists` are scratch space for a BLOCK.
     """
-    board = boards[0]
-    for row in range(len(codes)):
-        if not load_if_valid(board, codes[row]):
-            return row
-        listed, rewards[row] = list_moves(board, moves, False), 0
-        move = find_move(board, moves, listed, actions[row])
-        if move != NO_MOVE:
-            were_home = board.cards_home
-            play(board, move)
-            if auto_play:
-                play_safe_moves(board, moves, 0)
-            rewards[row] = reward_for(board, were_home, True)
-            listed = list_moves(board, moves, False)
+    for first in range(0, len(codes), BLOCK):
+        size = min(BLOCK, len(codes) - first)
+        for place in range(size):
+            load(boards[place], codes[first + place])
+        for place in range(size):
+            board, legal = boards[place], lists[place]
+            if not (is_valid(board) and 0 <= actions[first + place] < masks.shape[1]):
+                return first + place
+            legal.listed = list_moves(board, legal.moves, False)
+        for place in range(size):
+            board, legal, row = boards[place], lists[place], first + place
+            move, rewards[row] = find_move(board, legal.moves, legal.listed, actions[row]), 0
+            if move != NO_MOVE:
+                were_home = board.cards_home
+                play(board, move)
+                if auto_play:
+                    play_safe_moves(board, legal.moves, 0)
+                rewards[row] = reward_for(board, were_home, True)
+        for place in range(size):
+            lists[place].listed = list_moves(boards[place], lists[place].moves, False)
+        for place in range(size):
+            board, legal, row = boards[place], lists[place], first + place
             store(board, codes[row])
-        write_mask(board, moves, listed, masks[row])
-        terminated[row] = listed == 0
+            write_mask(board, legal.moves, legal.listed, masks[row])
+            terminated[row] = legal.listed == 0
     return -1

@@ -3,8 +3,7 @@
 A move packs (source, destination, count) into 16 bits. Destination `board.piles` is home.
 """
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
+from solitaire_env.core.bits import lowest_bit as lowest_bit
 from solitaire_env.core.board import (
     ANY_CARD,
     ANY_PILE,
@@ -75,11 +74,6 @@ def longest_run(board: Board, onto_empty: bool) -> int:
     if board.kings_only:
         return int(board.empty_cells + 1)
     return int((board.empty_cells + 1) << (board.empty_columns - onto_empty))
-
-
-@helper
-def lowest_bit(bits: int) -> int:
-    return int(trailing_zeros(bits))  # type: ignore[call-arg]
 
 
 @helper

@@ -1,5 +1,6 @@
 """A fast test of "board" observations that come from outside. `encoding` words the faults."""
 
+from solitaire_env.core.bits import count_bits
 from solitaire_env.core.board import (
     CARD_END,
     DECK_SIZE,
@@ -12,19 +13,18 @@ from solitaire_env.core.board import (
     load,
 )
 from solitaire_env.core.compiler import helper, kernel
-from solitaire_env.core.lanes import LANES, count_bits, lane_bits, lane_numbers, look_up, read_lanes
+from solitaire_env.core.lanes import LANES, lane_bits, lane_numbers, look_up, read_lanes
 
 
 @helper
-def load_if_valid(board: Board, codes: Array) -> bool:
-    """Set the board from any int8 codes of the right length, and say if they are a position."""
-    in_piles = load(board, codes)
+def is_valid(board: Board) -> bool:
+    """Whether the codes that have just been loaded, whatever they were, are a position."""
     faults = written = 0
     for start in range(0, len(board.slots), LANES):
         some = read_lanes(board.slots, start)
         faults |= lane_bits((some < 0) | (some >= CARD_END))
         written += count_bits(lane_bits(some))
-    # Each card is in a pile or home, and can be built on down to the ace. With 52, none is double.
+    # Each card is either in a pile or home, and can be built on down to the ace.
     for start in (FIRST_CARD, FIRST_CARD + LANES, FIRST_CARD + 2 * LANES, CARD_END - LANES):
         cards = lane_numbers() + start
         is_home = (cards >> 2) <= look_up(board.home, cards & 3)
@@ -34,14 +34,18 @@ def load_if_valid(board: Board, codes: Array) -> bool:
         top = board.slots[first_slot(board, board.piles) + suit]
         faults |= (top != 0) & ((top < FIRST_CARD) | (top & 3 != suit))
         written -= top != 0
-    # A card that floats above an empty slot was written, but not loaded.
-    return bool(not faults and written == in_piles == DECK_SIZE - board.cards_home)
+    stacked = 0
+    for pile in range(NOWHERE):
+        stacked += board.height[pile]
+    # Any further code is a double, or floats above an empty slot.
+    return bool(not faults and written == stacked == DECK_SIZE - board.cards_home)
 
 
 @kernel
 def first_invalid(boards: Array, codes: Array) -> int:
     """The first row of `codes` that is not a position, or -1."""
     for row in range(len(codes)):
-        if not load_if_valid(boards[0], codes[row]):
+        load(boards[0], codes[row])
+        if not is_valid(boards[0]):
             return row
     return -1

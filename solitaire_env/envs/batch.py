@@ -33,7 +33,7 @@ MAX_REMEMBERED = 2**26  # by all the games of a batch under `no_repeat`, at 12 b
 _NO_LIMIT = 2**62
 _FIRST_HISTORY = 64
 _GAMES_PER_THREAD = 512  # With fewer, waking a thread costs more than it saves.
-_NO_ACTIONS, _NO_POSITIONS = np.empty(0, np.int64), np.empty((0, 0), np.int8)
+_NO_ACTIONS = np.empty(0, np.int64)
 
 
 class Step(NamedTuple):
@@ -115,15 +115,16 @@ class Games:
 
     def start(self, games: Array, starts: Sequence[Start] | None = None) -> None:
         """Begin new episodes, from checked `starts` or else from the games' streams."""
-        deals, positions = np.full(len(games), batch.DRAW, np.int64), _NO_POSITIONS
+        deals = np.full(len(games), batch.DRAW, np.int64)
         for row, start in enumerate(starts or ()):
             if isinstance(start, Position):
-                if not len(positions):
-                    positions = np.zeros((len(games), self._board_size), np.int8)
-                deals[row], positions[row] = batch.HANDED_IN, stack_codes([start])[0]
+                deals[row] = batch.HANDED_IN
+                # Should Ctrl-C come next, no move of the old board may be played on the new.
+                self.episodes["listed"][games[row]] = 0
+                batch.load_game(self.boards, games[row], stack_codes([start])[0])
             elif start is not None:
                 deals[row] = start
-        batch.start_games(*self._state(), games, deals, positions)
+        batch.start_games(*self._state(), games, deals)
         self.is_dealt = True
 
     def checked_actions(self, games: Array, actions: Any) -> Array:

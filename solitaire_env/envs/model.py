@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 from solitaire_env import checks
 from solitaire_env.core import model
 from solitaire_env.core.board import Array
-from solitaire_env.core.rules import MAX_MOVES
 from solitaire_env.envs.observations import board_codes, refuse_board
 from solitaire_env.game import encoding
 from solitaire_env.game.variants import Variant
@@ -43,32 +42,26 @@ def step_boards(
         ((33, 156), 845)
     """
     variant, auto_play = Variant.of(game), checks.flag("auto_play", auto_play)
-    given = np.asarray(boards)
-    if given.dtype.kind not in "iu":
-        raise ValueError(f'boards must be "board" observations, in integers, not {given.dtype}')
-    codes, shape = board_codes(variant, given), given.shape[:-1]
-    chosen = _checked_actions(variant, actions, shape)
-    masks = np.empty((len(codes), variant.num_actions), np.int8)
+    boards, actions = np.asarray(boards), np.asarray(actions)
+    if boards.dtype.kind not in "iu":
+        raise ValueError(f'boards must be "board" observations, in integers, not {boards.dtype}')
+    codes, shape, last = board_codes(variant, boards), boards.shape[:-1], variant.num_actions - 1
+    if actions.shape != shape:
+        raise ValueError(f"actions must have shape {shape}, one a board, not {actions.shape}")
+    if actions.dtype.kind not in "iu" and actions.size:
+        raise ValueError(f"actions must be integers from 0 to {last}, not {actions.dtype}")
+
+    masks = np.empty((len(codes), variant.num_actions), np.bool_)
     rewards, terminated = np.empty(len(codes)), np.empty(len(codes), np.bool_)
-    scratch = encoding.new_boards(variant), np.empty(MAX_MOVES, np.int16)
+    scratch = encoding.new_boards(variant, model.BLOCK), np.empty(model.BLOCK, model.MOVE_LIST)
+    chosen = actions.ravel().astype(np.int64)
     row = model.step_codes(*scratch, codes, chosen, auto_play, masks, rewards, terminated)
     if row >= 0:
+        checks.whole_number(f"the action for board {row}", int(actions.flat[row]), 0, last)
         refuse_board(variant, codes, row)
     return (
-        codes.reshape(given.shape),
-        masks.view(np.bool_).reshape(*shape, variant.num_actions),
+        codes.reshape(boards.shape),
+        masks.reshape(*shape, variant.num_actions),
         rewards.reshape(shape),
         terminated.reshape(shape),
     )
-
-
-def _checked_actions(variant: Variant, actions: ArrayLike, shape: tuple[int, ...]) -> Array:
-    given, last = np.asarray(actions), variant.num_actions - 1
-    if given.shape != shape:
-        raise ValueError(f"actions must have shape {shape}, one for each board, not {given.shape}")
-    if given.dtype.kind not in "iu" and given.size:
-        raise ValueError(f"actions must be integers from 0 to {last}, not {given.dtype}")
-    given = given.reshape(-1)
-    for row in np.flatnonzero((given < 0) | (given > last)):
-        checks.whole_number(f"the action for board {row}", int(given[row]), 0, last)
-    return given.astype(np.int64)

@@ -7,14 +7,13 @@ import numpy as np
 from solitaire_env.core import history
 from solitaire_env.core.board import BOARD, Array
 from solitaire_env.core.episode import EPISODE, TASK
+from solitaire_env.files import check_version
 
 FORMAT_VERSION = 2  # Release 0.1.0 wrote none.
 
 
 def restored(state: dict[str, Any]) -> dict[str, Any]:
     """Always copies, since Ray unpickles arrays as read-only views, which kernels cannot take."""
-    from solitaire_env.files import check_version  # Its libraries are slow to import.
-
     check_version("this pickled environment", {"format_version": 1} | state, FORMAT_VERSION)
     arrays: dict[str, Any] = {
         "tasks": _converted(state["tasks"], TASK),
