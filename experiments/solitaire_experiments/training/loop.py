@@ -23,12 +23,12 @@ from solitaire_env.core.board import Array
 from solitaire_env.envs.settings import HELPS
 from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
 from solitaire_env.jobs.workers import all_cores
+from solitaire_experiments.training.focus import FocusedBuffer
 from solitaire_experiments.training.hard_deals import by_search, by_value
 from solitaire_experiments.training.imitation import imitate, lessons
 from solitaire_experiments.training.interrupts import HeldSignals
 from solitaire_experiments.training.logs import Log
 from solitaire_experiments.training.models import new_model
-from solitaire_experiments.training.rewind import Rewind
 from solitaire_experiments.training.settings import ResolvedSettings, training_deals
 
 _LESSONS_PER_ROUND = 8
@@ -57,8 +57,8 @@ class Run:
         self.rng = np.random.default_rng([self.model.num_timesteps, settings.seed])
         self.model.set_random_seed(int(self.rng.integers(2**32)))
         self.env.seed(int(self.rng.integers(2**63)))
-        if settings.rewind:
-            self.model.set_env(Rewind(self.env, settings.rewind, self.rng))
+        if settings.focus < 1:
+            self.model.rollout_buffer = FocusedBuffer(self.model, settings.focus, self.rng)
         self._lessons: Iterator[tuple[Array, ...]] | None = None
 
     def _begin(self) -> MaskablePPO:

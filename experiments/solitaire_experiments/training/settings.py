@@ -110,7 +110,7 @@ class TrainSettings:
     dig_counts: bool | None = _setting(None, bool, "the card network's look-ahead inputs (on)")
     precision: Precision = _setting("float32", str, "or bfloat16, where the hardware has it")
     hardest_by: Judge = _setting("solver", str, "what finds the hardest deals: solver or value")
-    rewind: float = _setting(0.0, float, "the share of losses retried from near the error", 0, 0.9)
+    focus: float = _setting(1.0, float, "PPO learns from this share of its steps", 0.01, 1)
     end_when_lost: bool = _setting(False, bool, "the solver ends episodes at their losing move")
 
     def resolved(self) -> "ResolvedSettings":
