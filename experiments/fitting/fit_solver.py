@@ -1,10 +1,10 @@
-"""Fit the network that orders the solver's search, on `train` deals.
+"""Fit what orders the solver's search, on `train` deals: its estimate, and its order of moves.
 
     python experiments/fitting/fit_solver.py --out weights.json
 
 Each round solves fresh deals with the network so far. Beam searches give short solutions, which
-teach how many moves are left and which move is best. Plain best-first searches give the positions
-that were expanded in vain, which should rank below the winning path. Each round reports on
+teach how many moves are left and which move is best. Best-first searches give the positions that
+were expanded in vain, which should rank below the winning path. Each round reports on
 `validation`, and the round that stores the fewest positions there is kept.
 """
 
@@ -20,16 +20,25 @@ from torch.nn import functional as F
 
 from solitaire_env import DEALS, Position, Variant
 from solitaire_env.core import search
-from solitaire_env.core.board import Array
+from solitaire_env.core.board import CARD_END, KEY_WORDS, Array
 from solitaire_env.core.compiler import kernel
 from solitaire_env.core.estimate import (
+    BREAKS,
+    CARDS_LEFT,
     COUNTS,
+    FULL_CELLS,
     HIDDEN,
-    NETWORK,
+    OVER_LOWER,
+    TALLIES,
+    TALLY,
     UNIT,
     count,
-    tally_columns,
+    update_tallies,
 )
+from solitaire_env.core.move_order import NAT, SURVEY, TRAIT_VALUES, TRAITS, take_survey, traits_of
+from solitaire_env.core.rules import MAX_MOVES, list_moves
+from solitaire_env.core.search import NETWORK
+from solitaire_env.core.steps import card_of, step_of
 from solitaire_env.solver.best_first import Search
 
 # One network serves all games that share a building rule and an empty-column rule.
@@ -43,21 +52,68 @@ STATE_LIMIT = 50_000
 BEAM_WIDTH = 24
 RIVALS = 10  # sibling positions that a position on a short solution is compared with
 MISTAKES = 60  # vain expansions taken from one search
+OPTIONS = 24  # moves that a move of a short solution is compared with, itself included
+NO_OPTION = TRAITS * TRAIT_VALUES
+COST_WEIGHT = 0.375  # of a move made, when two positions are compared
 
 
 @kernel
-def count_keys(boards: Array, tallies: Array, above: Array, keys: Array, counts: Array) -> None:
+def count_keys(
+    boards: Array, tallies: Array, tallied: Array, above: Array, keys: Array, counts: Array
+) -> None:
     board = boards[0]
     for row in range(len(keys)):
         search.restore(board, keys[row], above)
-        tally_columns(board, tallies, 0)
+        update_tallies(board, tallies, tallied)
         count(board, board, 0, tallies, counts[row])
+
+
+@kernel
+def list_traits(
+    boards: Array,
+    tallies: Array,
+    tallied: Array,
+    above: Array,
+    surveys: Array,
+    moves: Array,
+    keys: Array,
+    nodes: Array,
+    path: Array,
+    options: Array,
+) -> None:
+    """For each node of `path`, the traits of the move to it, then those of its parent's others."""
+    board = boards[0]
+    for row in range(len(path)):
+        node = nodes[path[row]]
+        parent = nodes[node.parent]
+        search.restore(board, keys[node.parent], above)
+        update_tallies(board, tallies, tallied)
+        take_survey(board, tallies, card_of(parent.step), card_of(parent.bared), surveys[0])
+        others = 0
+        for number in range(list_moves(board, moves, True)):
+            is_other = step_of(board, moves[number]) != node.step
+            others += is_other
+            traits = traits_of(board, tallies, surveys[0], moves[number])
+            for trait in range(TRAITS if others * is_other < OPTIONS else 0):
+                options[row, others * is_other, trait] = trait * TRAIT_VALUES + traits[trait]
+
+
+def scratch(done: Search) -> tuple[Array, Array, Array, Array]:
+    tallies, tallied = np.zeros(TALLIES, TALLY), np.zeros(KEY_WORDS, np.int64)
+    return done.boards, tallies, tallied, np.empty(CARD_END, np.int8)
+
+
+def options_along(done: Search, path: Array) -> Array:
+    options = np.full((len(path), OPTIONS, TRAITS), NO_OPTION, np.int16)
+    survey, moves = np.empty(1, SURVEY), np.empty(MAX_MOVES, np.int16)
+    list_traits(*scratch(done), survey, moves, done.keys, done.nodes, path, options)
+    return options
 
 
 def measure(done: Search, nodes: Array) -> Array:
     """The counts of these nodes, with the moves made so far as a last column."""
     counts = np.empty((nodes.size, COUNTS), np.float32)
-    count_keys(done.boards, done.tallies, np.empty(56, np.int8), done.keys[nodes.ravel()], counts)
+    count_keys(*scratch(done), done.keys[nodes.ravel()], counts)
     costs = done.nodes["cost"][nodes.ravel()]
     return np.column_stack([counts, costs]).astype(np.int16).reshape(*nodes.shape, COUNTS + 1)
 
@@ -74,7 +130,7 @@ def winning_path(done: Search) -> Array:
 def collect(
     position: Position, network: Array, rng: np.random.Generator, with_beam: bool
 ) -> dict[str, Array]:
-    first = Search(position, network, STATE_LIMIT, is_plain=True)
+    first = Search(position, network, STATE_LIMIT)
     if first.run() != search.FOUND or len(path := winning_path(first)) == 0:
         return {}
     parents = first.nodes["parent"][1 : first.stored]
@@ -82,7 +138,7 @@ def collect(
     vain = np.flatnonzero(~np.isin(expanded, path) & (expanded > 0))
     vain = rng.permutation(vain)[:MISTAKES]
     later = np.searchsorted(moment[np.searchsorted(expanded, path)], moment[vain])
-    waiting = path[later]
+    waiting = path[np.minimum(later, len(path) - 1)]
     lessons = {"mistakes": measure(first, np.column_stack([waiting, expanded[vain]]))}
 
     beam = Search(position, network, STATE_LIMIT, beam_width=BEAM_WIDTH)
@@ -91,11 +147,12 @@ def collect(
         rivals = [np.flatnonzero(parents == parents[node]) for node in path]
         choices = np.column_stack([path, [np.resize(rng.permutation(r), RIVALS) for r in rivals]])
         lessons["choices"] = measure(beam, choices)
+        lessons["options"] = options_along(beam, path)
         lessons["left"] = beam.nodes["cost"][beam.stored - 1] - beam.nodes["cost"][path]
     return lessons
 
 
-def fit(lessons: dict[str, list[Array]], updates: int) -> Array:
+def fit_estimate(lessons: dict[str, list[Array]], updates: int) -> Array:
     choices, left, mistakes = (
         torch.from_numpy(np.concatenate(lessons[name])) for name in ("choices", "left", "mistakes")
     )
@@ -113,7 +170,7 @@ def fit(lessons: dict[str, list[Array]], updates: int) -> Array:
         options = choices[picked].float()
         estimates = moves_left(options)
         pairs = mistakes[torch.randint(len(mistakes), (384,))].float()
-        priorities = moves_left(pairs) + pairs[..., COUNTS] * search.PLAIN_COST_WEIGHT / UNIT
+        priorities = moves_left(pairs) + pairs[..., COUNTS] * COST_WEIGHT
         totals = estimates + options[..., COUNTS]
         loss = (
             0.3 * F.smooth_l1_loss(estimates[:, 0], left[picked].float())
@@ -133,19 +190,36 @@ def fit(lessons: dict[str, list[Array]], updates: int) -> Array:
     return network
 
 
+def fit_penalties(lessons: dict[str, list[Array]], updates: int) -> Array:
+    """The penalties under which the moves of short solutions are likeliest."""
+    options = torch.from_numpy(np.concatenate(lessons["options"]))
+    penalties = torch.zeros(NO_OPTION + 1, requires_grad=True)
+    optimiser = torch.optim.Adam([penalties])
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.08, total_steps=updates)
+    for _ in range(updates):
+        traits = options[torch.randint(len(options), (512,))].long()
+        totals = penalties.index_select(0, traits.ravel()).view(traits.shape).sum(-1)
+        chances = F.log_softmax(-totals.masked_fill(traits[..., 0] == NO_OPTION, torch.inf), 1)
+        optimiser.zero_grad()
+        (3e-5 * penalties.square().sum() - chances[:, 0].mean()).backward()
+        optimiser.step()
+        schedule.step()
+    return np.asarray((NAT * penalties.detach()[:-1]).round().view(TRAITS, TRAIT_VALUES))
+
+
 def starting_network() -> Array:
     """Breaks in runs, cards over lower ranks, cards left and full cells, by hand."""
     network = np.zeros(1, NETWORK)
-    network["weights"][0, [0, 1, 16, 21], 0] = 0.7, 0.5, 0.2, 0.6
+    network["weights"][0, [BREAKS, OVER_LOWER, CARDS_LEFT, FULL_CELLS], 0] = 0.7, 0.5, 0.2, 0.6
     network["out"][0, 0] = UNIT
     return network
 
 
-def validate(variant: Variant, network: Array) -> tuple[float, float]:
+def validate(variant: Variant, network: Array, deals: int) -> tuple[float, float]:
     """Mean positions stored and mean actions, over the deals that were won."""
     searches = (
-        Search(Position.deal(variant, deal), network, STATE_LIMIT, is_plain=True)
-        for deal in DEALS["validation"][-2000:]
+        Search(Position.deal(variant, deal), network, STATE_LIMIT)
+        for deal in DEALS["validation"][-deals:]
     )
     runs = [(s.stored, len(s.actions())) for s in searches if s.run() == search.FOUND]
     stored, actions = np.mean(runs, axis=0)
@@ -160,15 +234,19 @@ def fit_family(name: str, rounds: int, deals: int) -> Array:
     lessons: dict[str, list[Array]] = defaultdict(list)
     for round_number in range(rounds):
         if round_number in (1, 2):  # The first networks' solutions are poor teachers.
-            lessons["choices"], lessons["left"] = [], []
+            lessons["choices"], lessons["left"], lessons["options"] = [], [], []
         for number in range(deals if round_number else deals // 4):
             deal = int(rng.integers(train.start, train.stop))
             position = Position.deal(variants[number % len(variants)], deal)
             for kind, rows in collect(position, network, rng, number % 3 == 0).items():
                 lessons[kind].append(rows)
-        network = fit(lessons, updates=1000 * (round_number + 1))
-        stored, actions = validate(variants[0], network)
-        print(f"{name}, round {round_number}: {stored:.0f} positions, {actions:.1f} actions")
+        network = fit_estimate(lessons, updates=deals // 3 * (round_number + 1))
+        network["penalties"] = fit_penalties(lessons, updates=deals // 4)
+        stored, actions = validate(variants[0], network, deals)
+        print(
+            f"{name}, round {round_number}: {stored:.0f} positions, {actions:.1f} actions",
+            flush=True,
+        )
         fitted.append((stored, network))
     return min(fitted, key=lambda pair: pair[0])[1]
 
@@ -176,7 +254,7 @@ def fit_family(name: str, rounds: int, deals: int) -> Array:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--deals", type=int, default=3000, help="deals in each round")
     parser.add_argument("--families", nargs="+", default=list(FAMILIES), choices=FAMILIES)
     options = parser.parse_args()
@@ -187,8 +265,9 @@ def main() -> None:
     for name in options.families:
         network = fit_family(name, options.rounds, options.deals)[0]
         weights[name] = {
-            field: network[field].astype(float).round(5).tolist() for field in NETWORK.names or ()
-        }
+            field: network[field].astype(float).round(5).tolist()
+            for field in ("weights", "bias", "out")
+        } | {"penalties": network["penalties"].tolist()}
     options.out.write_text(json.dumps(weights, separators=(",", ":")) + "\n")
 
 

@@ -18,15 +18,18 @@ from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage.datasets_root_dir import get_dataset_path
 from tqdm import tqdm
 
-from solitaire_env import Agent
+from solitaire_env import Agent, OracleWrapper
 from solitaire_env.evaluation.context import BATCH_SIZE
 from solitaire_env.evaluation.policies import OBSERVATION_KEYWORDS
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.game.deals import Deals
 from solitaire_env.game.variants import STEP_LIMIT
 from solitaire_env.jobs.runner import chunks_of, distinct_deals
+from solitaire_env.solver.search import DEFAULT_MAX_STATES
 
 FORMAT_VERSION = 1
+_EPISODES = "main_data.hdf5"  # Minari's name
+_SPARE_BYTES = 2**18  # for an episode's small arrays, and the indexes and metadata
 
 
 def write_dataset(
@@ -38,8 +41,30 @@ def write_dataset(
     seed: int,
     deterministic: bool,
     keywords: dict[str, Any],
+    oracle: bool = False,
+    max_states: int = DEFAULT_MAX_STATES,
 ) -> tuple[Path, int, int]:
-    """The dataset's folder, which appears only when it is whole, its episodes and its steps."""
+    """Record an agent's play. The dataset's folder appears only when it is whole.
+
+    Args:
+        dataset_id: Such as "solitaire/eightoff/mine-v0".
+        root: The folder of datasets, or None for Minari's own.
+        agent: Who plays.
+        game: An environment's id.
+        deals: An episode is recorded for each.
+        seed: For the agent's random choices.
+        deterministic: Whether a model takes its likeliest action.
+        keywords: The environment's.
+        oracle: Whether `infos` also get "winnable" and "action_labels".
+        max_states: The positions that one search for those may store.
+
+    Returns:
+        The dataset's folder, and its numbers of episodes and steps.
+
+    Raises:
+        ValueError: The id is malformed, or an argument is out of range.
+        OSError: The dataset exists, or the disk has no room for it.
+    """
     if not re.fullmatch(r"([-\w]{2,}/)*[-\w]+-v\d+", dataset_id):
         raise ValueError(f"a dataset's id is like solitaire/eightoff/mine-v0, not {dataset_id!r}")
     root = (root or get_dataset_path()).absolute()
@@ -53,9 +78,12 @@ def write_dataset(
     play = Play.of(agent, game, seed, deterministic, step_limit, keywords)
     deals = distinct_deals(deals, play.settings.variant)
     env = gym.make(game, play.step_limit or -1, **play.settings.recorded_keywords() | shown)
+    if oracle:
+        env = OracleWrapper(env, label_actions=True, max_states=max_states)
 
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=root, prefix=".partial-") as draft:
+        _require_room(Path(draft, "room"), 0, root)
         with _minari_root(draft), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "`.*` is set to None")  # an author, a link, and so on
             dataset = minari.create_dataset_from_buffers(
@@ -68,7 +96,10 @@ def write_dataset(
         with tqdm(total=len(deals), unit="deal", leave=False, disable=None) as bar:
             for chunk in chunks_of(deals, BATCH_SIZE):
                 for deal, choices in zip(chunk[1], play.run(chunk).choices, strict=True):
-                    dataset.update_dataset_from_buffer([_episode(env, deal, choices.tolist())])
+                    episode = _episode(env, deal, choices.tolist())
+                    size = _bytes_in(episode.observations) + _bytes_in(episode.infos)
+                    _require_room(Path(dataset.storage.data_path, _EPISODES), size, root)
+                    dataset.update_dataset_from_buffer([episode])
                     bar.update()
         dataset.storage.update_metadata({"solitaire_format_version": FORMAT_VERSION})
         steps = dataset.storage.total_steps
@@ -100,6 +131,22 @@ def _stack(values: list[Any]) -> Any:
     if isinstance(values[0], dict):
         return {key: _stack([value[key] for value in values]) for key in values[0]}
     return np.array(values)
+
+
+def _bytes_in(values: Any) -> int:
+    return sum(map(_bytes_in, values.values())) if isinstance(values, dict) else int(values.nbytes)
+
+
+def _require_room(path: Path, size: int, root: Path) -> None:
+    """Grow a file for a moment, by more than `size` will take. A failed write crashes HDF5."""
+    try:
+        with open(path, "ab") as file:
+            end = file.tell()
+            file.write(bytes(2 * size + _SPARE_BYTES))
+            file.flush()
+            file.truncate(end)
+    except OSError as error:
+        raise OSError(f"no dataset was written to {root}: {error.strerror}") from None
 
 
 @contextmanager

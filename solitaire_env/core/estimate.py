@@ -12,71 +12,141 @@ import numpy as np
 
 from solitaire_env.core.board import (
     CARD_END,
+    DECK_SIZE,
+    KEY_WORDS,
     KING,
+    SUITS,
     Array,
     Board,
+    card_at,
     depth,
-    first_slot,
     nearest,
     of_building_suits,
 )
 from solitaire_env.core.compiler import helper
+from solitaire_env.core.rules import lowest_bit
+from solitaire_env.core.steps import CARD_MASK, PILE_MASK, full_cells, full_columns
 
-Network: TypeAlias = Any  # one record of dtype NETWORK
+Network: TypeAlias = Any  # one record of dtype `search.NETWORK`
 Tally: TypeAlias = Any  # one record of dtype TALLY
 
-COUNTS = 32
-BURIAL, CARDS_LEFT = 9, 16  # the places of two counts that the search reads too
+# A break is a card that lies on one that it does not build on. A card's gap is how far its rank is
+# above its foundation, and a suit's next card has a gap of 1.
+(
+    BREAKS,
+    OVER_LOWER,  # cards with a lower rank somewhere beneath them
+    BREAKS_OVER_LOWER,
+    OVER_SUIT,  # cards with a lower one of their suit somewhere beneath them
+    BREAKS_OVER_SUIT,
+    BREAKS_OVER_PARENT,  # those with a card beneath that they would build on
+    BREAKING_KINGS,
+    FLOOR_KINGS,
+    BREAK_RISE,  # over the breaks: by how much each outranks the lowest card beneath it
+    BURIAL,  # over the breaks: how far all the cards beneath each are from being kings
+    FLOOR_RANKS,
+    SQUARED_HEIGHTS,
+    SORTED_COLUMNS,  # those with cards, and none of them over a lower rank
+    LOOSE_RUNS,  # columns that are one run, from below a king
+    ONE_BREAK_COLUMNS,
+    BUILT_ON_BREAKS,  # the cards built on each column's last break
+    CARDS_LEFT,
+    EMPTY_CELLS,
+    NO_EMPTY_CELL,
+    ONE_EMPTY_CELL,
+    EMPTY_COLUMNS,
+    FULL_CELLS,
+    OVER_NEXT,  # the cards that cover each suit's next card
+    OVER_NEAREST_NEXT,  # the least of those four
+    OVER_SECOND,
+    OVER_THIRD,
+    HOME_SPREAD,  # from the lowest foundation to the highest
+    CELL_GAPS,
+    CELL_KINGS,
+    PLACEABLE_CELLS,  # cards in cells with a parent in the open
+    OVER_CELL_PARENTS,  # the cards that cover their nearest parents
+    PLACEABLE_RUNS,  # columns whose last break has a parent in the open
+    COUNTS,
+) = range(33)
+_DEEPEST_NEXT, _DEEPEST_PARENT = 8, 6  # Deeper ones count as this deep.
+
 HIDDEN = 32
 UNIT = 1024  # one move, in the integers that the search ranks by
 
-NETWORK = np.dtype(
-    [
-        ("weights", np.float32, (COUNTS, HIDDEN)),
-        ("bias", np.float32, HIDDEN),
-        ("out", np.float32, HIDDEN),
-    ]
-)
-
-# Several counts share a word, so that one addition sums them all.
+# Several counts share a word, each in a lane of its own, so that one addition sums them all.
 TALLY = np.dtype(
     [
-        ("disorder", np.int64),  # eight 8-bit counts
-        ("weight", np.int64),  # four 16-bit counts
-        ("shape", np.int64),  # four 8-bit counts, of the column if it ended here
-        ("held", np.int64),  # a bit for each card
-        ("head", np.int32),  # the card that starts this card's run; 0 on the floor
-        ("lowest", np.int32),
-        ("lowness", np.int64),
+        ("disorder", np.int64),  # a byte for each count from BREAKS
+        ("weight", np.int64),  # two bytes for each from BREAK_RISE
+        ("shape", np.int64),  # a byte for each from SORTED_COLUMNS, if the column ended here
+        ("held", np.int64),  # a bit for this card and each beneath it
+        ("head", np.int32),  # the last break at or beneath this card, or 0
+        ("lowest", np.int32),  # the lowest rank held
+        ("lowness", np.int64),  # how far all the cards held are from being kings
     ]
 )
-TALLIES = CARD_END + 1  # by card; row 0 is the empty column's, and the last is for a moved run
+_CARRIED = CARD_END  # the row for a run that has just moved
+TALLIES = CARD_END + 1  # by card; row 0 is the empty column's
 
-_ONE_SUIT = sum(1 << card for card in range(0, CARD_END, 4))
+CLUBS = sum(1 << card for card in range(0, CARD_END, SUITS))  # a bit for each
+
+
+@helper
+def _in_byte(value: int, place: int) -> int:
+    return value << 8 * (place % 8)
+
+
+@helper
+def _byte(word: int, place: int) -> int:
+    return (word >> 8 * (place % 8)) & 0xFF
+
+
+@helper
+def _in_quarter(value: int, place: int) -> int:
+    return value << 16 * (place % 4)
+
+
+@helper
+def breaks_in(tally: Tally) -> int:
+    return _byte(tally.disorder, BREAKS)
 
 
 @helper
 def _tally_card(board: Board, card: int, beneath: Tally, tally: Tally) -> None:
     rank, level, run, held = card >> 2, board.level[card], board.run[card], beneath.held
     lowest = beneath.lowest if level else KING
-    parent, other_parent = of_building_suits(board, card + 4)
+    parent, other_parent = of_building_suits(board, card + SUITS)
+    lower_in_suit = (CLUBS << (card & 3)) & ((1 << card) - 1)
     on_floor = level == 0
     is_break = (run == 1) & (not on_floor)
-    over_lower = rank > lowest
-    over_suit = held & _ONE_SUIT << (card & 3) & (1 << card) - 1 != 0
+    over_lower, over_suit = rank > lowest, (held & lower_in_suit) != 0
     over_parent = (held >> parent | held >> other_parent) & 1
-    if_break = 1 | over_lower << 16 | over_suit << 32 | over_parent << 40 | (rank == KING) << 48
-    disorder = beneath.disorder + is_break * if_break + (over_lower << 8 | over_suit << 24)
-    disorder += (on_floor & (rank == KING)) << 56
-    weight = is_break * (max(rank - lowest, 0) | beneath.lowness << 16)
-    weight |= on_floor * rank << 32 | 2 * level + 1 << 48
-
-    breaks, is_sorted, has_floor_king = disorder & 255, disorder >> 8 & 255 == 0, disorder >> 56
-    is_loose_run = (breaks == 0) & (has_floor_king == 0)
-    tally.shape = is_sorted | is_loose_run << 8 | (breaks == 1) << 16
-    tally.shape |= (breaks > 0) * (run - 1) << 24
+    if_break = (
+        _in_byte(1, BREAKS)
+        | _in_byte(over_lower, BREAKS_OVER_LOWER)
+        | _in_byte(over_suit, BREAKS_OVER_SUIT)
+        | _in_byte(over_parent, BREAKS_OVER_PARENT)
+        | _in_byte(rank == KING, BREAKING_KINGS)
+    )
+    disorder = beneath.disorder + (
+        is_break * if_break
+        | _in_byte(over_lower, OVER_LOWER)
+        | _in_byte(over_suit, OVER_SUIT)
+        | _in_byte(on_floor & (rank == KING), FLOOR_KINGS)
+    )
+    tally.weight = beneath.weight + (
+        _in_quarter(is_break * max(rank - lowest, 0), BREAK_RISE)
+        | _in_quarter(is_break * beneath.lowness, BURIAL)
+        | _in_quarter(on_floor * rank, FLOOR_RANKS)
+        | _in_quarter(2 * level + 1, SQUARED_HEIGHTS)
+    )
+    breaks = _byte(disorder, BREAKS)
+    tally.shape = (
+        _in_byte(_byte(disorder, OVER_LOWER) == 0, SORTED_COLUMNS)
+        | _in_byte((breaks == 0) & (_byte(disorder, FLOOR_KINGS) == 0), LOOSE_RUNS)
+        | _in_byte(breaks == 1, ONE_BREAK_COLUMNS)
+        | _in_byte((breaks > 0) * (run - 1), BUILT_ON_BREAKS)
+    )
     tally.disorder = disorder
-    tally.weight = beneath.weight + weight
     tally.held = held | 1 << card
     tally.head = card if is_break else beneath.head
     tally.lowest = min(lowest, rank)
@@ -84,19 +154,34 @@ def _tally_card(board: Board, card: int, beneath: Tally, tally: Tally) -> None:
 
 
 @helper
-def tally_columns(board: Board, tallies: Array, moved: int) -> None:
-    """Tally every card; or, given the head of the one run that has moved since, only that run."""
-    first, stop, level = 0, board.columns, 0
-    if moved:
-        first, level = board.pile[moved], board.level[moved]
-        stop = min(first + 1, stop)
-    for column in range(first, stop):
-        start = first_slot(board, column)
-        beneath = board.under[moved] & 63 if level else 0
-        for slot in range(start + level, start + board.height[column]):
-            card = board.slots[slot & 255] & 63
-            _tally_card(board, card, tallies[beneath], tallies[card])
-            beneath = card
+def update_tallies(board: Board, tallies: Array, tallied: Array) -> None:
+    """Bring the tallies from the position with the key `tallied`, or zeros, to this board."""
+    moved = 0  # a bit for each card that lies on something else now
+    for word in range(KEY_WORDS):
+        difference = board.words[word] ^ tallied[word]
+        tallied[word] = board.words[word]
+        moved |= _nonzero_bytes(difference) << 8 * word
+    while moved:
+        card = lowest_bit(moved)
+        moved &= moved - 1
+        column, level = board.pile[card], board.level[card]
+        if column < board.columns:
+            # If a card beneath has moved too, its turn comes, and tallies these again.
+            beneath = board.under[card] & CARD_MASK if level else 0
+            for place in range(level, board.height[column]):
+                card = card_at(board, column, place)
+                _tally_card(board, card, tallies[beneath], tallies[card])
+                moved &= ~(1 << card)
+                beneath = card
+
+
+@helper
+def _nonzero_bytes(word: int) -> int:
+    """A bit for each byte that is not zero, where all bytes are below 64."""
+    carries = ((word + 0x3F3F3F3F3F3F3F3F) >> 6) & 0x0101010101010101
+    carries |= carries >> 7
+    carries |= carries >> 14
+    return (carries | carries >> 28) & 0xFF
 
 
 @helper
@@ -104,66 +189,71 @@ def count(board: Board, parent: Board, destination: int, tallies: Array, counts:
     """Count a board that differs from the tallied `parent` by a move, and by cards gone home."""
     grown = -1
     if destination < board.columns and board.height[destination] > parent.height[destination]:
-        grown, beneath = destination, parent.top[destination] & 63
+        grown, beneath = destination, parent.top[destination] & CARD_MASK
         for level in range(parent.height[grown], board.height[grown]):
-            card = board.slots[first_slot(board, grown) + level] & 63
-            _tally_card(board, card, tallies[beneath], tallies[CARD_END])
-            beneath = CARD_END
+            _tally_card(board, card_at(board, grown, level), tallies[beneath], tallies[_CARRIED])
+            beneath = _CARRIED
 
-    disorder = weight = shape = movable = 0
-    for column in range(board.columns):
-        tally = tallies[CARD_END if column == grown else board.top[column] & 63]
+    disorder = weight = shape = placeable = 0
+    columns = full_columns(board)
+    while columns:
+        column, columns = lowest_bit(columns) & PILE_MASK, columns & (columns - 1)
+        tally = tallies[_CARRIED if column == grown else board.top[column] & CARD_MASK]
         disorder += tally.disorder
         weight += tally.weight
         shape += tally.shape
-        movable += (tally.head != 0) & (nearest(board, tally.head + 4) == 0)
-    for lane in range(8):
-        counts[lane] = disorder >> 8 * lane & 255
-    for lane in range(4):
-        counts[8 + lane] = weight >> 16 * lane & 65535
-        counts[12 + lane] = shape >> 8 * lane & 255
-    counts[31] = movable
-    _count_foundations_and_cells(board, counts)
+        placeable += (tally.head != 0) & (nearest(board, tally.head + SUITS) == 0)
+    for place in range(BREAKS, BREAK_RISE):
+        counts[place] = _byte(disorder, place)
+    for place in range(BREAK_RISE, SORTED_COLUMNS):
+        counts[place] = (weight >> 16 * (place % 4)) & 0xFFFF
+    for place in range(SORTED_COLUMNS, CARDS_LEFT):
+        counts[place] = _byte(shape, place)
+    counts[PLACEABLE_RUNS] = placeable
+    _count_foundations(board, counts)
+    _count_cells(board, counts)
 
 
 @helper
-def _count_foundations_and_cells(board: Board, counts: Array) -> None:
-    first = second = third = 0  # the cards that cover each suit's next three
-    shallowest, least_home, most_home = 8, KING, 0
-    for suit in range(4):
-        rank = board.home[suit] & 15
-        card = 4 * rank + 4 + suit
-        covered = depth(board, card)
-        shallowest = min(shallowest, covered)
-        first += covered * (rank < KING)
-        second += depth(board, card + 4) * (rank < KING - 1)
-        third += depth(board, card + 8) * (rank < KING - 2)
+def _count_foundations(board: Board, counts: Array) -> None:
+    first = second = third = 0
+    nearest_next, least_home, most_home = _DEEPEST_NEXT, KING, 0
+    for suit in range(SUITS):
+        rank = board.home[suit]
+        card = SUITS * (rank + 1) + suit
+        nearest_next = min(nearest_next, depth(board, card))
+        first += depth(board, card) * (rank < KING)
+        second += depth(board, card + SUITS) * (rank < KING - 1)
+        third += depth(board, card + 2 * SUITS) * (rank < KING - 2)
         least_home, most_home = min(least_home, rank), max(most_home, rank)
+    counts[CARDS_LEFT] = DECK_SIZE - board.cards_home
+    counts[OVER_NEXT] = first
+    counts[OVER_NEAREST_NEXT] = nearest_next
+    counts[OVER_SECOND] = second
+    counts[OVER_THIRD] = third
+    counts[HOME_SPREAD] = most_home - least_home
 
-    gaps = kings = placeable = parent_depths = 0
-    for cell in range(board.columns, board.piles):
-        card = board.top[cell & 31] & 63
-        parent_depth = min(nearest(board, card + 4), 6)
-        gaps += (card != 0) * ((card >> 2) - board.home[card & 3])
+
+@helper
+def _count_cells(board: Board, counts: Array) -> None:
+    gaps = kings = placeable = over_parents = 0
+    cells = full_cells(board)
+    while cells:
+        card, cells = board.top[lowest_bit(cells) & PILE_MASK] & CARD_MASK, cells & (cells - 1)
+        over_parent = min(nearest(board, card + SUITS), _DEEPEST_PARENT)
+        gaps += (card >> 2) - board.home[card & 3]
         kings += card >> 2 == KING
-        placeable += (card != 0) & (parent_depth == 0)
-        parent_depths += (card != 0) * parent_depth
-
-    counts[CARDS_LEFT] = 52 - board.cards_home
-    counts[17] = board.empty_cells
-    counts[18] = board.empty_cells == 0
-    counts[19] = board.empty_cells == 1
-    counts[20] = board.empty_columns
-    counts[21] = board.piles - board.columns - board.empty_cells
-    counts[22] = first
-    counts[23] = shallowest
-    counts[24] = second
-    counts[25] = third
-    counts[26] = most_home - least_home
-    counts[27] = gaps
-    counts[28] = kings
-    counts[29] = placeable
-    counts[30] = parent_depths
+        placeable += over_parent == 0
+        over_parents += over_parent
+    counts[EMPTY_CELLS] = board.empty_cells
+    counts[NO_EMPTY_CELL] = board.empty_cells == 0
+    counts[ONE_EMPTY_CELL] = board.empty_cells == 1
+    counts[EMPTY_COLUMNS] = board.empty_columns
+    counts[FULL_CELLS] = board.piles - board.columns - board.empty_cells
+    counts[CELL_GAPS] = gaps
+    counts[CELL_KINGS] = kings
+    counts[PLACEABLE_CELLS] = placeable
+    counts[OVER_CELL_PARENTS] = over_parents
 
 
 @helper

@@ -8,13 +8,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.core import seen
+from solitaire_env.core import frontier, seen
 from solitaire_env.core.board import (
     CARD_END,
     CELL,
+    DECK_SIZE,
     FIRST_CARD,
     FLOOR,
     HOME,
+    KEY_WORDS,
     Array,
     Board,
     clear,
@@ -28,49 +30,67 @@ from solitaire_env.core.estimate import (
     BURIAL,
     CARDS_LEFT,
     COUNTS,
+    HIDDEN,
     UNIT,
     Network,
     count,
     moves_left,
-    tally_columns,
+    update_tallies,
 )
-from solitaire_env.core.rules import MAX_MOVES, action_of, list_moves, play, unpack
+from solitaire_env.core.move_order import PENALTIES, SURVEY, penalty_of, take_survey, traits_of
+from solitaire_env.core.rules import MAX_MOVES, NO_MOVE, action_of, list_moves, play, unpack
 from solitaire_env.core.steps import (
     ALL_PILES,
     card_of,
     forced_move,
-    move_for,
+    move_of,
     needed_sources,
     settle,
     step_of,
+    support_of,
 )
 
 Search: TypeAlias = Any  # one record of dtype SEARCH
+Node: TypeAlias = Any  # one record of dtype NODE
 
-PAUSED, FOUND, EXHAUSTED, FULL = range(4)
+PAUSED, FOUND, EXHAUSTED, FULL, CRAMPED = range(5)  # CRAMPED asks for larger tables.
 
-# These only order the search. They are in UNITs, and were tuned on `validation` deals.
-PLAIN_COST_WEIGHT = 384
-_COST_WEIGHT = 256  # of a move made: more gives shorter solutions, less gives them sooner
-_CROWD_WEIGHT = 350
-_DIVE_MARGIN = 300
-_DIVE_WAIT = 700
+NETWORK = np.dtype(
+    [
+        ("weights", np.float32, (COUNTS, HIDDEN)),  # these three for `estimate`
+        ("bias", np.float32, HIDDEN),
+        ("out", np.float32, HIDDEN),
+        ("penalties", *PENALTIES),  # for `move_order`
+    ]
+)
+
+# These only order the search. They are in UNITs, and were tuned on `validation` deals. A move's
+# doubt is its penalty less that of the position's likeliest move.
+_COST_WEIGHT = 210  # of a move made: more gives shorter solutions, less gives them sooner
+_CROWD_WEIGHT = 1000
+_DOUBT_WEIGHT = 20
+_DIVE_MARGIN, _DIVE_MARGIN_BY_DOUBT = 700, 40
+_DIVE_WAIT, _DIVE_WAIT_BY_DOUBT = 1800, 44
 _BEAM_COST_WEIGHT = 256 * UNIT  # above any estimate, so that the beam goes level by level
 _CROWDS = 1024
-_SHORT_SEARCH = 300  # Up to so many positions, a short win matters more than a small proof.
+
+# The positions stored, after which a search works as if towards a proof of a loss:
+_PRUNED_AFTER = 300  # It leaves out moves that could only make a win shorter.
+_UNRANKED_AFTER = 10_000  # It tries all of a position's moves at once, in any order.
 
 SEARCH = np.dtype(
     [
         ("beam_width", np.int64),  # 0 for best-first search
-        ("is_plain", np.int64),  # no dives and no crowds, as fitting the network needs
         ("splits_runs", np.int64),  # whether a run will be played card by card
         ("max_states", np.int64),
         ("root", np.int64),  # The rows before it hold positions that earlier searches proved lost.
         ("stored", np.int64),  # rows in use
-        ("queued", np.int64),
-        ("tallied", np.int64),  # the node that was expanded last
+        ("frontier", frontier.FRONTIER),
         ("beam_cost", np.int64),
         ("beam_used", np.int64),
+        ("tallied", np.int64, KEY_WORDS),  # the key of the position that was expanded last
+        ("survey", SURVEY),
+        ("ranked", np.int64, MAX_MOVES),  # a penalty in the high bits, and a move in the low ones
         ("crowds", np.int32, _CROWDS),  # how many positions of each kind have been stored
         ("counts", np.float32, COUNTS),
         ("moves", np.int16, MAX_MOVES),
@@ -79,12 +99,15 @@ SEARCH = np.dtype(
     align=True,
 )
 
-NODE = np.dtype([("parent", np.int32), ("cost", np.int32), ("step", np.int16)], align=True)
+# How a position was reached: by a step from its parent, which lifted a card off `bared`.
+NODE = np.dtype(
+    [("parent", np.int32), ("cost", np.int32), ("step", np.int16), ("bared", np.int8)], align=True
+)
 
 RECENT = 64  # The newest nodes keep their boards, since most are expanded soon or never.
-_NODE_BITS = 31
 MAX_STATES = 2**30
-_LAST_NODE = 2**_NODE_BITS - 1
+_MOVE_BITS = 16
+_LAST_MOVE = 2**_MOVE_BITS - 1
 
 
 @helper
@@ -112,35 +135,6 @@ def restore(board: Board, key: Array, above: Array) -> None:
 
 
 @helper
-def _push(search: Search, queue: Array, priority: int, node: int) -> None:
-    # Of equals, the newest comes first.
-    entry = min(priority, 2**31 - 1) << _NODE_BITS | _LAST_NODE - node
-    place = search.queued
-    search.queued += 1
-    while place and queue[place - 1 >> 1] > entry:
-        queue[place] = queue[place - 1 >> 1]
-        place = place - 1 >> 1
-    queue[place] = entry
-
-
-@helper
-def _pop(search: Search, queue: Array) -> tuple[int, int]:
-    """The lowest priority, and its node."""
-    first = queue[0]
-    search.queued -= 1
-    entry, place = queue[search.queued], 0
-    while 2 * place + 1 < search.queued:
-        child = 2 * place + 1
-        child += queue[child + 1] < queue[child]
-        if queue[child] >= entry:
-            break
-        queue[place] = queue[child]
-        place = child
-    queue[place] = entry
-    return first >> _NODE_BITS, _LAST_NODE - (first & _LAST_NODE)
-
-
-@helper
 def _cost(search: Search, board: Board, move: int) -> int:
     """Moves home are free, since every solution has the same number of them."""
     _, destination, carried = unpack(move)
@@ -148,17 +142,16 @@ def _cost(search: Search, board: Board, move: int) -> int:
 
 
 @helper
-def _priority(search: Search, network: Network, cost: int) -> int:
+def _priority(search: Search, network: Network, cost: int, doubt: int) -> int:
     """Of the position that was counted last. The lowest is expanded first."""
     estimate = moves_left(network, search.counts)
     if search.beam_width:
         return _BEAM_COST_WEIGHT * cost + estimate
-    if search.is_plain:
-        return PLAIN_COST_WEIGHT * cost + estimate
     # Shuffling cards without digging any out gives crowds of like positions. Those go further back.
-    kind = 37 * int(search.counts[CARDS_LEFT]) + int(search.counts[BURIAL]) & _CROWDS - 1
+    kind = (37 * int(search.counts[CARDS_LEFT]) + int(search.counts[BURIAL])) % _CROWDS
     search.crowds[kind] += 1
-    return _COST_WEIGHT * cost + estimate + int(_CROWD_WEIGHT * np.sqrt(search.crowds[kind]))
+    crowding = int(_CROWD_WEIGHT * np.sqrt(search.crowds[kind]))
+    return _COST_WEIGHT * cost + _DOUBT_WEIGHT * doubt + crowding + estimate
 
 
 @helper
@@ -167,6 +160,46 @@ def _is_outside_beam(search: Search, cost: int) -> bool:
         search.beam_cost, search.beam_used = cost, 0
     search.beam_used += 1
     return bool(0 < search.beam_width < search.beam_used)
+
+
+@helper
+def _rank_moves(
+    search: Search, network: Network, board: Board, tallies: Array, node: Node, is_ranked: bool
+) -> int:
+    """Write the moves to try into `search.ranked`, in no order, and return how many there are."""
+    is_pruned = search.beam_width == 0 and search.stored - search.root > _PRUNED_AFTER
+    sources = needed_sources(board) if is_pruned else ALL_PILES
+    if is_ranked:
+        take_survey(board, tallies, card_of(node.step), card_of(node.bared), search.survey)
+    kept = 0
+    for number in range(list_moves(board, search.moves, True)):
+        move, penalty = search.moves[number], 0
+        if sources >> unpack(move)[0] & 1:
+            if is_ranked:
+                traits = traits_of(board, tallies, search.survey, move)
+                penalty = penalty_of(network.penalties, traits)
+            search.ranked[kept] = penalty << _MOVE_BITS | move
+            kept += 1
+    return kept
+
+
+@helper
+def _next_ranked(ranked: Array, start: int, stop: int) -> tuple[int, int]:
+    """One pass of a selection sort, since few moves are ever tried. Returns a penalty and move."""
+    best = ranked[start]
+    for place in range(start + 1, stop):
+        best, ranked[place] = min(ranked[place], best), max(ranked[place], best)
+    return best >> _MOVE_BITS, best & _LAST_MOVE
+
+
+@helper
+def _bucket_after(board: Board, step: int, keys: Array, index: Array) -> int:
+    """A step changes one byte of the key, so a repeat shows without playing it."""
+    card = card_of(step)
+    support, board.under[card] = board.under[card], support_of(step)
+    bucket = seen.find(keys, index, board.words)
+    board.under[card] = support
+    return bucket
 
 
 @kernel
@@ -184,72 +217,78 @@ def explore(
 ) -> int:
     """Start or go on with a search from `codes`. After FOUND, the last node is the win.
 
-    `boards` has RECENT + 1 rows.
+    `boards` has RECENT + 1 rows, and the last holds the rules.
     """
-    search, board = searches[0], boards[RECENT]
-    may_dive = search.beam_width == 0 and not search.is_plain
-    is_eager = search.beam_width == 0
+    search, network, board = searches[0], networks[0], boards[RECENT]
+    is_eager, most = search.beam_width == 0, search.root + search.max_states
+    room = len(keys) if len(keys) >= most else len(keys) - MAX_MOVES
     if search.stored == search.root:
-        if search.stored == len(keys):
-            return FULL
+        if search.stored >= room:
+            return CRAMPED
         start = boards[search.root % RECENT]
+        load(board, codes)
+        settle(board, is_eager)
         copy(board, start)
-        load(start, codes)
-        settle(start, is_eager)
         bucket = seen.find(keys, index, start.words)
         if index[bucket]:
             return EXHAUSTED
         seen.add(keys, index, start.words, bucket, search.root)
-        nodes[search.root].parent, nodes[search.root].cost = -1, 0
+        root = nodes[search.root]
+        root.parent, root.cost, root.step, root.bared = -1, 0, 0, 0
         search.stored += 1
-        _push(search, queue, 0, search.root)
-        if start.cards_home == 52:
+        frontier.push(search.frontier, queue, 0, search.root)
+        if start.cards_home == DECK_SIZE:
             return FOUND
 
     for _ in range(expansions):
-        if search.queued == 0:
+        if frontier.is_empty(search.frontier):
             return EXHAUSTED
-        own_priority, node = _pop(search, queue)
+        if search.stored > room:
+            return CRAMPED
+        own_priority, node = frontier.pop(search.frontier, queue)
         if _is_outside_beam(search, nodes[node].cost):
             continue
         if search.stored - node < RECENT:
             copy(boards[node % RECENT], board)
         else:
             restore(board, keys[node], search.above)
-        follows_tallied = node > search.root and nodes[node].parent == search.tallied
-        tally_columns(board, tallies, card_of(nodes[node].step) if follows_tallied else 0)
-        search.tallied = node
-        is_long = is_eager and search.stored - search.root > _SHORT_SEARCH
-        sources = needed_sources(board) if is_long else ALL_PILES
-        for number in range(list_moves(board, search.moves, True)):
-            move, child = search.moves[number], boards[search.stored % RECENT]
-            if not sources >> unpack(move)[0] & 1:
-                continue
-            copy(board, child)
-            play(child, move)
-            settle(child, is_eager)
-            bucket = seen.find(keys, index, child.words)
+        update_tallies(board, tallies, search.tallied)
+        is_ranked = is_eager and search.stored - search.root <= _UNRANKED_AFTER
+        listed = _rank_moves(search, network, board, tallies, nodes[node], is_ranked)
+        least_penalty, priority, has_child = 0, 0, False
+        for number in range(listed):
+            penalty, move = _next_ranked(search.ranked, number, listed * is_ranked)
+            least_penalty = least_penalty if number else penalty
+            doubt = penalty - least_penalty
+            margin = _DIVE_MARGIN + _DIVE_MARGIN_BY_DOUBT * doubt
+            if is_ranked and has_child and priority <= own_priority + margin:
+                # The last child is good enough to follow at once. The other moves wait.
+                wait = _DIVE_WAIT + _DIVE_WAIT_BY_DOUBT * doubt
+                frontier.push(search.frontier, queue, max(own_priority, priority) + wait, node)
+                break
+            step = step_of(board, move)
+            bucket = _bucket_after(board, step, keys, index)
             if index[bucket]:
                 continue
-            if search.stored == min(len(keys), search.root + search.max_states):
-                _push(search, queue, own_priority, node)  # It has moves left to try.
-                search.beam_used -= 1
+            child = boards[search.stored % RECENT]
+            copy(board, child)
+            play(child, move)
+            if settle(child, is_eager):
+                bucket = seen.find(keys, index, child.words)
+                if index[bucket]:
+                    continue
+            if search.stored == most:
                 return FULL
             seen.add(keys, index, child.words, bucket, search.stored)
             added = nodes[search.stored]
-            added.parent = node
-            added.cost = nodes[node].cost + _cost(search, board, move)
-            added.step = step_of(board, move)
+            added.parent, added.cost = node, nodes[node].cost + _cost(search, board, move)
+            added.step, added.bared = step, board.under[card_of(step)]
             search.stored += 1
-            if child.cards_home == 52:
+            if child.cards_home == DECK_SIZE:
                 return FOUND
             count(child, board, unpack(move)[1], tallies, search.counts)
-            priority = _priority(search, networks[0], added.cost)
-            _push(search, queue, priority, search.stored - 1)
-            if may_dive and priority <= own_priority + _DIVE_MARGIN:
-                # Good enough to follow at once. The parent's other moves wait in the queue.
-                _push(search, queue, max(own_priority, priority) + _DIVE_WAIT, node)
-                break
+            priority, has_child = _priority(search, network, added.cost, doubt), True
+            frontier.push(search.frontier, queue, priority, search.stored - 1)
     return PAUSED
 
 
@@ -262,14 +301,14 @@ def clear_for_next(searches: Array, keys: Array, index: Array, was_lost: bool) -
     while search.stored > search.root:  # newest first, which leaves the index as it was
         search.stored -= 1
         index[seen.find(keys, index, keys[search.stored])] = 0
-    search.queued = 0
+    frontier.clear(search.frontier)
     for kind in range(_CROWDS):
         search.crowds[kind] = 0
 
 
 @kernel
 def winning_steps(searches: Array, nodes: Array, steps: Array) -> int:
-    """Write the steps from the root to the win, as many as fit. Returns how many were written."""
+    """Write the steps from the root to the win, as many as fit. Returns how many there are."""
     search = searches[0]
     node, length = search.stored - 1, 0
     while node > search.root:
@@ -279,21 +318,22 @@ def winning_steps(searches: Array, nodes: Array, steps: Array) -> int:
         if place < len(steps):
             steps[place] = nodes[node].step
         node = nodes[node].parent
-    return min(length, len(steps))
+    return length
 
 
 @kernel
-def trace(
-    searches: Array, boards: Array, codes: Array, steps: Array, actions: Array, counts: Array
-) -> int:
-    """Replay a win from `codes`, writing its actions. `counts` gets the cards that each carries."""
-    search, board = searches[0], boards[RECENT]
+def trace(boards: Array, codes: Array, is_eager: bool, rows: Array) -> int:
+    """Replay the steps in the first of three `rows` from `codes`, and return the moves made.
+
+    The second row gets their actions, and the third the cards that each carries.
+    """
+    board, steps, actions, counts = boards[RECENT], rows[0], rows[1], rows[2]
     load(board, codes)
     played = followed = 0
-    while board.cards_home < 52:
-        move = forced_move(board, search.beam_width == 0)
-        if not move:
-            move = move_for(board, search.moves, steps[followed])
+    while board.cards_home < DECK_SIZE:
+        move = forced_move(board, is_eager)
+        if move == NO_MOVE:
+            move = move_of(board, steps[followed])
             followed += 1
         actions[played], counts[played] = action_of(board, move), unpack(move)[2]
         play(board, move)

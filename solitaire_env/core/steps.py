@@ -4,12 +4,13 @@ A step lays a card on a support: another card, FLOOR, CELL or HOME. It names no 
 the same in any order of piles, and often in a nearby position too.
 """
 
-from solitaire_env.core.board import HOME, Array, Board
+from solitaire_env.core.board import CELL, FLOOR, HOME, NOWHERE, SUITS, Array, Board, depth
 from solitaire_env.core.compiler import helper
 from solitaire_env.core.rules import (
     NO_MOVE,
     head_of,
     list_moves,
+    lowest_bit,
     pack,
     play,
     safe_move,
@@ -19,7 +20,19 @@ from solitaire_env.core.rules import (
 
 _CARD_BITS = 6
 CARD_MASK = (1 << _CARD_BITS) - 1
+PILE_MASK = 31  # Masking an index spares Numba its test for a negative one.
 ALL_PILES = -1
+
+
+@helper
+def full_columns(board: Board) -> int:
+    """A bit for each column with a card. LLVM vectorises a loop over a range of piles, at a loss."""
+    return int(~board.empty & ((1 << board.columns) - 1))
+
+
+@helper
+def full_cells(board: Board) -> int:
+    return int(~board.empty & ((1 << board.piles) - (1 << board.columns)))
 
 
 @helper
@@ -45,13 +58,25 @@ def support_of(step: int) -> int:
 
 
 @helper
+def move_of(board: Board, step: int) -> int:
+    """The move that makes a legal step, to the first empty cell or column if it takes one."""
+    card, support = card_of(step), support_of(step)
+    destination = board.pile[support & CARD_MASK]
+    if support == HOME:
+        destination = board.piles
+    elif support == FLOOR or support == CELL:
+        first = board.columns * (support == CELL)
+        destination = first + lowest_bit(board.empty >> first | 1 << NOWHERE - first)
+    return pack(board.pile[card], destination, depth(board, card) + 1)
+
+
+@helper
 def move_for(board: Board, moves: Array, step: int) -> int:
     """The legal move that makes `step`, or NO_MOVE. `moves` is scratch space."""
-    source = board.pile[card_of(step)]
+    move, is_listed = move_of(board, step), False
     for number in range(list_moves(board, moves, True)):
-        if unpack(moves[number])[0] == source and step_of(board, moves[number]) == step:
-            return int(moves[number])
-    return NO_MOVE
+        is_listed |= moves[number] == move
+    return move if is_listed and step_of(board, move) == step else NO_MOVE
 
 
 @helper
@@ -71,25 +96,26 @@ def forced_move(board: Board, is_eager: bool) -> int:
     move = safe_move(board)
     if move != NO_MOVE or board.in_suit or not is_eager:
         return move
-    for suit in range(4):
+    for suit in range(SUITS):
         rank = board.home[suit] + 1
-        card = 4 * rank + suit
+        card = SUITS * rank + suit
         source = board.pile[card & CARD_MASK]
         # Suits C D H S: flipping one suit bit changes the colour, and flipping both keeps it.
         other_colour = min(board.home[suit ^ 1], board.home[suit ^ 2])
         is_safe = (other_colour >= rank - 2) & (board.home[suit ^ 3] >= rank - 3)
-        if (board.top[source & 31] == card) & is_safe:
+        if (board.top[source & PILE_MASK] == card) & is_safe:
             return pack(source, board.piles, 1)
     return NO_MOVE
 
 
 @helper
-def settle(board: Board, is_eager: bool) -> None:
-    """Play forced moves for as long as there is one."""
+def settle(board: Board, is_eager: bool) -> bool:
+    """Play forced moves for as long as there is one. Returns whether there was any."""
+    were_home = board.cards_home
     while True:
         move = forced_move(board, is_eager)
         if move == NO_MOVE:
-            return
+            return bool(board.cards_home > were_home)
         play(board, move)
 
 
@@ -105,7 +131,7 @@ def needed_sources(board: Board) -> int:
     if board.in_suit and board.kings_only:
         for cell in range(board.columns, board.piles):
             card = board.top[cell] & CARD_MASK
-            column = board.pile[card + 4]
-            if (card != 0) & (column < board.columns) & (board.top[column] == card + 4):
+            column = board.pile[card + SUITS]
+            if (card != 0) & (column < board.columns) & (board.top[column] == card + SUITS):
                 return int(1 << cell | 1 << column)
     return ALL_PILES

@@ -7,31 +7,33 @@ from importlib import resources
 import numpy as np
 
 from solitaire_env.core import search, seen
-from solitaire_env.core.board import KEY_WORDS, Array
-from solitaire_env.core.estimate import NETWORK, TALLIES, TALLY
+from solitaire_env.core.board import DECK_SIZE, KEY_WORDS, Array
+from solitaire_env.core.estimate import TALLIES, TALLY
 from solitaire_env.game import encoding
 from solitaire_env.game.position import Position, stack_codes
 from solitaire_env.game.supermoves import expand
 
 _FIRST_CAPACITY = 2048
+_USUAL_LENGTH = 256
 _SLICE = 20_000  # Ctrl-C waits for a kernel, so none may run for long.
 
 
 @cache
 def shipped_network(build: str, empty_column: str) -> Array:
+    """What orders the search under these two rules, as an array of one record."""
     text = resources.files("solitaire_env.solver").joinpath("weights.json").read_text("utf-8")
-    network = np.zeros(1, NETWORK)
+    network = np.zeros(1, search.NETWORK)
     for name, values in json.loads(text)[f"{build} {empty_column}"].items():
         network[name] = values
     return network
 
 
 @lru_cache(maxsize=16)
-def _fresh_state(max_states: int, beam_width: int, is_plain: bool, splits_runs: bool) -> bytes:
+def _fresh_state(max_states: int, beam_width: int, splits_runs: bool) -> bytes:
     """Bytes copy faster than NumPy fills a record, which shows when a search takes 0.1 ms."""
     state = np.zeros(1, search.SEARCH)
     state["max_states"], state["beam_width"] = max_states, beam_width
-    state["is_plain"], state["splits_runs"] = is_plain, splits_runs
+    state["splits_runs"] = splits_runs
     return state.tobytes()
 
 
@@ -43,7 +45,6 @@ class Search:
         network: The estimate that orders the search, such as `shipped_network` gives.
         max_states: The positions that it may store.
         beam_width: The positions to expand at each cost, or 0 for a complete best-first search.
-        is_plain: Whether to order by cost and estimate alone, as fitting the network needs.
     """
 
     def __init__(
@@ -52,16 +53,15 @@ class Search:
         network: Array,
         max_states: int,
         beam_width: int = 0,
-        is_plain: bool = False,
     ) -> None:
         self._position, self._network, self._max_states = position, network, max_states
         # Sequence moves reach the same positions in fewer steps, so the search always uses them.
         self.boards = encoding.new_boards(position._with_supermoves().variant, search.RECENT + 1)
         self.tallies = np.frombuffer(bytearray(TALLIES * TALLY.itemsize), TALLY)
         self._codes = stack_codes([position])[0]
-        fresh = _fresh_state(max_states, beam_width, is_plain, not position.variant.supermoves)
+        fresh = _fresh_state(max_states, beam_width, not position.variant.supermoves)
         self._state = np.frombuffer(bytearray(fresh), search.SEARCH)
-        self._outcome = search.PAUSED
+        self._outcome, self._is_eager = search.PAUSED, beam_width == 0
         self.keys, self.nodes, self._queue, self._index = _tables(min(max_states, _FIRST_CAPACITY))
 
     @property
@@ -84,10 +84,10 @@ class Search:
                 self._queue,
                 _SLICE,
             )
-            if self._outcome == search.FULL:
-                most = int(self._state["root"][0]) + self._max_states
-                if self.stored == most:
-                    return search.FULL
+            if self._outcome == search.CRAMPED:
+                most = (
+                    int(self._state["root"][0]) * 5 // 4 + self._max_states
+                )  # with room to keep more
                 self._grow(min(most, 4 * len(self.keys)))
             elif self._outcome != search.PAUSED:
                 return self._outcome
@@ -100,19 +100,21 @@ class Search:
 
     def write_steps(self, steps: Array) -> int:
         """Write the win that `run` found as steps, as many as fit, and return how many."""
-        return search.winning_steps(self._state, self.nodes, steps)
+        return min(search.winning_steps(self._state, self.nodes, steps), len(steps))
 
     def actions(self) -> tuple[int, ...]:
         """The win that `run` found, under the position's own rules."""
-        room = int(self.nodes["cost"][self.stored - 1]) + 52
-        steps, actions, counts = np.empty((3, room), np.int16)
-        self.write_steps(steps)
-        length = search.trace(self._state, self.boards, self._codes, steps, actions, counts)
-        position = self._position
+        rows = np.empty((3, _USUAL_LENGTH), np.int16)
+        while (
+            room := search.winning_steps(self._state, self.nodes, rows[0]) + DECK_SIZE
+        ) > rows.shape[1]:
+            rows = np.empty((3, room), np.int16)
+        length = search.trace(self.boards, self._codes, self._is_eager, rows)
+        position, actions = self._position, rows[1, :length].tolist()
         if position.variant.supermoves:
-            return tuple(actions[:length].tolist())
+            return tuple(actions)
         singles = []
-        for action, count in zip(actions[:length].tolist(), counts.tolist(), strict=False):
+        for action, count in zip(actions, rows[2].tolist(), strict=False):
             for single in expand(position, *position.variant.pair(action), count):
                 singles.append(single)
                 position = position.play(single)

@@ -18,7 +18,8 @@ from solitaire_env.solver.best_first import Search, shipped_network
 from solitaire_env.solver.search import DEFAULT_MAX_STATES, checked_limits
 
 _LABELS = {search.FOUND: WINNABLE, search.EXHAUSTED: LOST, search.FULL: UNDECIDED}
-_KEPT_STATES = 2**18  # Larger tables are let go: they would slow every small search after them.
+_SMALL_TABLES = 2**16  # Larger ones slow every search, so they are kept only for a while:
+_STATES_FOR_A_SEARCH = 256  # one more search for so many positions that a large one stored.
 _CHUNK = 1024  # the positions of one kernel call, which Ctrl-C waits for
 
 
@@ -94,6 +95,7 @@ class Oracle:
             self._codes,
         )
         self._search: Search | None = None
+        self._searches_to_keep = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Oracle, self._arguments  # What it remembers only saves time, and can be large.
@@ -117,10 +119,13 @@ class Oracle:
             current = Search(position, network, self._max_states)
         else:
             current.restart(position)
-        outcome = current.run()
+        kept, outcome = current.stored, current.run()
         if outcome == search.FOUND:
             steps = self._plans["steps"][game, plan]
             self._plans["length"][game, plan] = current.write_steps(steps)
-        if len(current.keys) <= _KEPT_STATES:
+        earned = (current.stored - kept) // _STATES_FOR_A_SEARCH
+        self._searches_to_keep = max(self._searches_to_keep - 1, earned)
+        is_earning = self._searches_to_keep > 0 and current.stored <= self._max_states
+        if is_earning or len(current.keys) <= _SMALL_TABLES:
             self._search = current
         return _LABELS[outcome]

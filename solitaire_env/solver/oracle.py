@@ -5,14 +5,33 @@ from itertools import accumulate
 
 from solitaire_env.game.position import Position, require_position
 from solitaire_env.jobs.folders import Record
-from solitaire_env.solver.search import DEFAULT_MAX_STATES, Verdict, solve
+from solitaire_env.solver.search import DEFAULT_MAX_STATES, Verdict, checked_limits, solve
 
 CAUSES = ("move", "unwinnable", "still_winnable", "unknown")
 _UNDECIDED_PROBES = 6  # Each costs a search to the state limit.
 
 
 def action_verdicts(position: Position, max_states: int = DEFAULT_MAX_STATES) -> dict[int, Verdict]:
-    """For each legal action, whether the game can still be won after it."""
+    """For each legal action, whether the game can still be won after it.
+
+    It calls `solve` on each distinct outcome. For many positions, `action_labels` is far faster.
+
+    Args:
+        position: Any position, under any rules.
+        max_states: The positions that one search may store.
+
+    Returns:
+        "winnable", "lost" or "unknown", by action.
+
+    Raises:
+        ValueError: `position` is not a `Position`, or `max_states` is out of range.
+
+    Example:
+        >>> from solitaire_env import Position
+        >>> set(action_verdicts(Position.deal("EightOff", 465)).values())
+        {'lost'}
+    """
+    checked_limits(max_states)
     after = {a: position.play(a).canonical() for a in require_position(position).legal_actions()}
     verdicts = {child: solve(child, max_states).verdict for child in set(after.values())}
     return {action: verdicts[child] for action, child in after.items()}

@@ -184,7 +184,7 @@ def test_wrappers_inside_the_vector_wrapper_keep_working():
 
 
 def test_memory_stays_bounded(monkeypatch):
-    monkeypatch.setattr(labelling, "_KEPT_STATES", 4096)
+    monkeypatch.setattr(labelling, "_SMALL_TABLES", 4096)
     env = OracleWrapper(gym.make("FreeCell-v0", cells=1), max_states=3000)
     env.reset(seed=0)
     tracemalloc.start()

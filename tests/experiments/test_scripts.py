@@ -21,7 +21,9 @@ TINY = {
     "benchmarks/check_wins.py": ("v1/evaluate v1/solve", "all 2 wins replay\n.*all 1 wins replay"),
     "benchmarks/env_speed.py": ("--rounds 1", "ratio to CartPole"),
     "benchmarks/shortest_speed.py": ("--deals 2 --max-states 20000", "HalfCell.*\n  a deal: mean"),
+    "benchmarks/oracle_speed.py": ("--deals 1 --steps 1", r"HalfCell-v0, 1,024 random steps"),
     "benchmarks/soak.py": ("--steps 100000", "under 6 sets of keywords"),
+    "benchmarks/solver_speed.py": ("--deals 20 --lost 1 --rounds 1", r"FreeCell \| 20 of 20"),
     "benchmarks/winnability.py": ("--out out --deals 3 --jobs 1", r"Eight Off .*100\.000%"),
     "examples/text_agent.py": ("", r"deals +5\n"),
     "fitting/export_weights.py": ("v1/training out", "format_version.*validation"),
@@ -35,12 +37,13 @@ TINY = {
         r"Weights\(.* wins [1-9]",
     ),
 }
-WITHOUT_A_SIZE = ["benchmarks/scaling.py", "benchmarks/solver_speed.py"]
+WITHOUT_A_SIZE = ["benchmarks/scaling.py"]
 RUN_ELSEWHERE = {
     "benchmarks/reference_results.py": "test_benchmark.py",
     "examples/local_ray.py": "test_ray.py",
     "examples/masked_ppo.py": "test_examples.py",
     "examples/mctx_search.py": "test_other_libraries.py",
+    "examples/oracle_probe.py": "test_oracle.py",
     "examples/rllib_ppo.py": "test_examples.py",
     "examples/torchrl_ppo.py": "test_other_libraries.py",
     "examples/tree_search.py": "test_examples.py",

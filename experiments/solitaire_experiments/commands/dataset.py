@@ -18,6 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--deals", required=True, help="such as 1000001-1001000")
     parser.add_argument("--id", help="the dataset's id (default: solitaire/GAME/AGENT-v0)")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: Minari's own folder")
+    parser.add_argument(
+        "--oracle", action="store_true", help="also store which positions and actions can be won"
+    )
+    arguments.add_state_limit(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -28,7 +32,16 @@ def run(options: argparse.Namespace) -> int:
     name = re.sub(r"[^a-z0-9]+", "-", Path(agent.name).name.lower()).strip("-") or "agent"
     dataset_id = options.id or f"solitaire/{game.removesuffix('-v0').lower()}/{name}-v0"
     folder, episodes, steps = datasets.write_dataset(
-        dataset_id, options.out, agent, game, deals, options.seed, options.deterministic, keywords
+        dataset_id,
+        options.out,
+        agent,
+        game,
+        deals,
+        options.seed,
+        options.deterministic,
+        keywords,
+        options.oracle,
+        options.max_states,
     )
     print(f"Wrote {episodes:,} episodes and {steps:,} steps to {folder}.")
     where = f", with MINARI_DATASETS_PATH={options.out}" if options.out else ""

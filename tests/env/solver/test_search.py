@@ -94,7 +94,7 @@ def test_solutions_are_short_and_can_be_shortened():
     quick = np.array([len(solve(start).actions) for start in starts])
     short = np.array([len(solve(start, shorten=20).actions) for start in starts])
     assert (short <= quick).all()
-    assert short.mean() + 5 < quick.mean() <= 100
+    assert short.mean() + 5 < quick.mean() <= 95
 
 
 def test_memory_is_bounded_by_the_state_limit():
