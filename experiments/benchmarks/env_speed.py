@@ -1,7 +1,7 @@
 """Steps a second on one core, beside the peers that a user could install instead.
 
     pip install ".[plot]" open_spiel pgx
-    python experiments/benchmarks/env_speed.py --plot speed.png
+    python experiments/benchmarks/env_speed.py --plot speed.png --beside ../another-checkout
 
 Every contender replays random legal actions that were recorded beforehand, so the time covers
 stepping, observations, masks and resets, and no sampling. All take turns in each round, and a
@@ -11,6 +11,9 @@ ratio is the median over rounds. A peer that is not installed is left out.
 import argparse
 import importlib.util
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,11 +26,22 @@ import gymnasium as gym
 import numpy as np
 from solitaire_experiments.tables import markdown_table
 
+from solitaire_env import step_boards
 from solitaire_env.envs.settings import HELPS
 
 GAMES = ("EightOff-v0", "HalfCell-v0")
 BATCH, LARGE_BATCH = 1024, 16_384
 SIZES = (1, 16, 128, BATCH, 8192)
+START_UP = """
+import time
+started = time.perf_counter()
+import gymnasium, solitaire_env
+imported = time.perf_counter()
+env = gymnasium.make("EightOff-v0")
+env.reset(seed=0)
+env.step(8)
+print(imported - started, time.perf_counter() - imported)
+"""
 
 
 class Contender(NamedTuple):
@@ -72,6 +86,24 @@ def vector(game: str, size: int, **keywords: Any) -> Contender:
             envs.step(batch)
 
     return Contender(size * len(actions), replay)
+
+
+def stateless(game: str) -> Contender:
+    """`step_boards` on every tenth step of the games that `vector` plays."""
+    envs, rng, calls = gym.make_vec(game, BATCH, observation="board"), np.random.default_rng(0), []
+    boards, infos = envs.reset(seed=0)
+    for step in range(300):
+        actions = sample(infos["action_mask"], rng)
+        if step % 10 == 0:
+            calls.append((boards, actions))
+        boards, *_, infos = envs.step(actions)
+    step_boards(game, *calls[0])  # to compile it
+
+    def replay() -> None:
+        for boards, actions in calls:
+            step_boards(game, boards, actions)
+
+    return Contender(BATCH * len(calls), replay)
 
 
 def open_spiel() -> Contender:
@@ -163,7 +195,12 @@ def compare_with_peers(rounds: int) -> None:
     for game in GAMES:
         ours[game, "`gym.make`"] = single(game)
         ours[game, '1,024, `"board"`'] = vector(game, BATCH, observation="board")
+        helps = dict.fromkeys(HELPS, True)
+        ours[game, '1,024, `"board"`, all helps'] = vector(
+            game, BATCH, observation="board", **helps
+        )
         ours[game, '1,024, `"features"`'] = vector(game, BATCH)
+        ours[game, "1,024, `step_boards`"] = stateless(game)
     rates = race(peers | ours, rounds)
     print(markdown_table([{"peer": p, "steps/s": f"{median(rates[p]):,.0f}"} for p in peers]), "\n")
     rows = []
@@ -173,6 +210,36 @@ def compare_with_peers(rounds: int) -> None:
         for peer in [cartpole, *list(peers)[2:]]:
             row[f"ratio to {peer.split()[0].strip(',')}"] = ratio(rates[game, path], rates[peer])
         rows.append(row)
+    print(markdown_table(rows), "\n")
+    rows = []
+    for game in GAMES:
+        share = ratio(rates[game, "1,024, `step_boards`"], rates[game, '1,024, `"board"`'])
+        rows.append({"game": game, "`step_boards` to the vector environment": share})
+    print(markdown_table(rows), "\n")
+
+
+def start_up(checkout: Path, cache: str) -> list[float]:
+    """The seconds that a new process takes to import, and then to make, reset and step."""
+    caches = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), cache)
+    command = [sys.executable, "-c", START_UP]  # It imports from the working folder first.
+    output = subprocess.check_output(command, cwd=checkout, env=os.environ | caches)
+    return [float(seconds) for seconds in output.split()]
+
+
+def compare_start_up(other: Path, rounds: int) -> None:
+    stages = ("`import solitaire_env`", "first step, empty cache", "first step, full cache")
+    ours: list[tuple[float, ...]] = []
+    theirs: list[tuple[float, ...]] = []
+    for _ in range(rounds):
+        for checkout, times in ((Path(__file__).resolve().parents[2], ours), (other, theirs)):
+            with tempfile.TemporaryDirectory() as cache:
+                (_, cold), (importing, warm) = start_up(checkout, cache), start_up(checkout, cache)
+            times.append((importing, cold, warm))
+    rows = []
+    for number, stage in enumerate(stages):
+        here, there = ([times[number] for times in side] for side in (ours, theirs))
+        seconds = {"seconds": f"{median(here):.2f}", "other checkout": f"{median(there):.2f}"}
+        rows.append({"stage": stage, **seconds, "ratio of times": ratio(here, there)})
     print(markdown_table(rows), "\n")
 
 
@@ -219,13 +286,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--plot", type=Path, help="also plot speed against batch size")
+    parser.add_argument("--beside", type=Path, help="also time start-up beside this checkout")
     options = parser.parse_args()
+    if options.beside and not (options.beside / "solitaire_env").is_dir():
+        parser.error(f"{options.beside} is no checkout: it has no folder solitaire_env")
     if options.plot and options.plot.exists():
         parser.error(f"{options.plot} exists already")
     compare_threads(options.rounds)
     print()
     with one_core():
         compare_with_peers(options.rounds)
+        if options.beside:
+            compare_start_up(options.beside, min(options.rounds, 5))
         if options.plot:
             plot_batch_sizes(options.plot)
 

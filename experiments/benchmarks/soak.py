@@ -47,13 +47,14 @@ def random_keywords(game: str, rng: np.random.Generator) -> dict[str, Any]:
 
 def check_cards(envs: Any) -> None:
     """Read from the kernels' own state, apart from the package's checks."""
-    variant = envs.variant
-    slots = envs._games.boards["slots"][
-        :, : variant.columns * variant.tallest_column + variant.cells + 4
-    ]
+    layout, slots = (
+        solitaire_env.observation_layout(envs.variant, "board"),
+        envs._games.boards["slots"],
+    )
+    in_piles = slots[:, np.append(layout["columns"], layout["cells"])]
     counts = np.zeros((GAMES, 56), int)
-    np.add.at(counts, (np.arange(GAMES)[:, None], slots[:, :-4]), 1)
-    counts[:, 4:] += np.arange(4, 56) <= np.tile(slots[:, -4:], 13)
+    np.add.at(counts, (np.arange(GAMES)[:, None], in_piles), 1)
+    counts[:, 4:] += np.arange(4, 56) <= np.tile(slots[:, layout["foundations"]], 13)
     assert (counts[:, 4:] == 1).all()
 
 
@@ -74,6 +75,8 @@ def soak(game: str, rng: np.random.Generator) -> None:
         check_cards(envs)
         if keywords["autoreset_mode"] is AutoresetMode.DISABLED and (step[2] | step[3]).any():
             envs.reset(options={"reset_mask": step[2] | step[3]})
+    boards, masks = solitaire_env.observe(envs.positions, "board")
+    solitaire_env.step_boards(envs.variant, boards, masks.argmax(axis=1), keywords["auto_play"])
     solitaire_env.solve(envs.positions[0], 2000, shorten=2)
 
 

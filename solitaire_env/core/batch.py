@@ -32,7 +32,7 @@ _BOARD_LINES, _EPISODE_LINES = -(-BOARD.itemsize // CACHE_LINE), 2  # Few moves 
 
 
 @helper
-def _history_of(histories: History, game: int) -> History:
+def _history_of(histories: History, game: int | np.uint64) -> History:
     if histories is None:
         return None
     return histories[game]
@@ -122,6 +122,7 @@ def step_games(
     next one's work.
     """
     task = tasks[0]
+    # Unsigned indices spare Numba its test for a negative one.
     for first in range(start, stop, _BLOCK):
         rows = range(np.uint64(first), np.uint64(min(first + _BLOCK, stop)))
         if histories is not None:

@@ -1,6 +1,7 @@
 """A position as kernels hold it: the cards, and the tables that make every look-up one read.
 
 A card's code is 4 * rank + suit, with ranks 1 to 13 and suits C D H S. Code 0 is no card.
+So `card >> 2` is its rank, `card & 3` its suit, and `card + 4` the next card of that suit.
 """
 
 from typing import Any, TypeAlias

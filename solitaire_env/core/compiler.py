@@ -43,6 +43,6 @@ class _HelperLibrary(JITCodeLibrary):
 
 
 class _HelperCompiler(Compiler):
-    def __init__(self, typing_context: Any, target_context: Any, _: Any, *others: Any) -> None:
-        library = _HelperLibrary(target_context.codegen(), "helper")
-        super().__init__(typing_context, target_context, library, *others)
+    def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
+        library = _HelperLibrary(target.codegen(), "helper")  # type: ignore[no-untyped-call]
+        super().__init__(typing, target, library, *others)  # type: ignore[no-untyped-call]

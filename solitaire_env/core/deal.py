@@ -2,21 +2,35 @@
 
 import numpy as np
 
-from solitaire_env.core.board import FIRST_CARD, Array, Board, clear, put, put_home
+from solitaire_env.core.board import (
+    ANY_CARD,
+    DECK_SIZE,
+    FIRST_CARD,
+    SUITS,
+    Array,
+    Board,
+    clear,
+    put,
+    put_home,
+)
 from solitaire_env.core.compiler import helper
+
+_MULTIPLIER, _INCREMENT = 214013, 2531011  # of Microsoft C's `rand`
+_LOW_32_BITS = 0xFFFFFFFF
 
 
 @helper
 def deal(board: Board, number: int, head_start: int, dealt_cells: Array, deck: Array) -> None:
     """Lay out deal `number`. `deck` is scratch space for 52 cards."""
     clear(board)
-    for index in range(52):
+    for index in range(DECK_SIZE):
         deck[index] = FIRST_CARD + index
-    to_columns = 52 - 4 * head_start - len(dealt_cells)
-    state = number & 0xFFFFFFFF
+    to_columns = DECK_SIZE - SUITS * head_start - len(dealt_cells)
+    state = number & _LOW_32_BITS
     dealt = column = 0
-    for left in range(52, 0, -1):
-        state = (214013 * state + 2531011) & 0xFFFFFFFF
+    for left in range(DECK_SIZE, 0, -1):
+        state = (_MULTIPLIER * state + _INCREMENT) & _LOW_32_BITS
+        # FreeCell Pro reads the state in two more ways, to number more deals than Microsoft did.
         if number < 2**31:
             draw = (state >> 16) & 0x7FFF
         elif number < 2**32:
@@ -24,7 +38,7 @@ def deal(board: Board, number: int, head_start: int, dealt_cells: Array, deck: A
         else:
             draw = (state >> 16) + 1
         pick = np.uint32(draw) % np.uint32(left)  # Unsigned division is the quickest.
-        card = deck[pick] & 63
+        card = deck[pick] & ANY_CARD
         deck[pick] = deck[left - 1]
         if card >> 2 <= head_start:
             if card >> 2 == head_start:

@@ -99,9 +99,9 @@ def _write_cards(board: Board, column: int, out: Array, start: int) -> bool:
         gaps = (cards >> 2) - look_up(board.home, suits)
         fields = (gaps & is_card, KING), ((suits + 1) & is_card, SUITS)
         write_ratios(out, start + 2 * covering, fields)
-        blocked |= lane_bits(is_card & (suits == top & 3) & (cards < top))
+        blocked |= lane_bits(is_card & (suits == (top & 3)) & (cards < top))
         if covering + LANES >= height:
-            return blocked != 0
+            return bool(blocked)
         covering = height - LANES
 
 

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.core.board import CARD_END, FIRST_CARD, Array, Board
+from solitaire_env.core.board import ANY_CARD, CARD_END, FIRST_CARD, Array, Board
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.memory import prefetch
 
@@ -20,12 +20,13 @@ Episode: TypeAlias = Any  # a record with the fields `hash`, `remembered` and `f
 
 _FIRST_WORDS = 16
 _ENTRIES_PER_WORD = 4  # at most, so that under 1 in 100 new positions passes the filter
+_BITS_PER_ENTRY = 4
 _PREFETCHED_LINES = 4
 _PADDING = 8  # With widths of a power of two, all games would crowd the same cache sets.
 
 # A log entry is the hash of the position reached, but for two bytes: the card, and what it left.
-_CHANGE_BITS = 16
-_BYTE = 255
+_CHANGE_BITS, _CARD_SHIFT = 16, 8
+_WORD_BIT, _WORD_BIT_WIDTH = 63, 6  # picks one of a word's 64 bits
 
 # A position's hash is the sum, over the cards, of a card's factor times that of what it lies on.
 _CARD_FACTORS, _SUPPORT_FACTORS = (
@@ -39,10 +40,12 @@ def new_histories(games: int, entries: int) -> Array:
 
 
 def capacity(histories: Array) -> int:
+    """How many entries each game has room for."""
     return int(histories.shape[1] - _PADDING) * _ENTRIES_PER_WORD // (_ENTRIES_PER_WORD + 1)
 
 
 def doubled(histories: Array) -> Array:
+    """A copy with twice the room."""
     entries = capacity(histories)
     larger = new_histories(len(histories), 2 * entries)
     larger[:, :-entries][:, : histories.shape[1] - entries] = histories[:, :-entries]
@@ -52,16 +55,18 @@ def doubled(histories: Array) -> Array:
 
 @helper
 def _hash_after(episode: Episode, card: int, left: int, support: int) -> int:
-    change = _SUPPORT_FACTORS[support & 63] - _SUPPORT_FACTORS[left & 63]
-    return int(episode.hash + _CARD_FACTORS[card & 63] * change)
+    change = _SUPPORT_FACTORS[support & ANY_CARD] - _SUPPORT_FACTORS[left & ANY_CARD]
+    return int(episode.hash + _CARD_FACTORS[card & ANY_CARD] * change)
 
 
 @helper
 def _in_filter(episode: Episode, hashed: int) -> tuple[int, int]:
     """The word of the filter that stands for a hash or a log entry, and which of its bits."""
-    rest = hashed >> _CHANGE_BITS
-    bits = (1 << (rest & 63)) | (1 << ((rest >> 6) & 63)) | (1 << ((rest >> 12) & 63))
-    return (rest >> 18) & (episode.filter_words - 1), bits
+    rest, bits = hashed >> _CHANGE_BITS, 0
+    for _ in range(_BITS_PER_ENTRY):
+        bits |= 1 << (rest & _WORD_BIT)
+        rest >>= _WORD_BIT_WIDTH
+    return rest & (episode.filter_words - 1), bits
 
 
 @helper
@@ -88,7 +93,9 @@ def remember(episode: Episode, history: Array, card: int, left: int, support: in
     """Add the position in which `card` has moved from `left` onto `support`."""
     episode.hash = _hash_after(episode, card, left, support)
     first = episode.remembered
-    history[-1 - first] = (episode.hash >> _CHANGE_BITS << _CHANGE_BITS) | (card << 8) | left
+    history[-1 - first] = (
+        (episode.hash >> _CHANGE_BITS << _CHANGE_BITS) | (card << _CARD_SHIFT) | left
+    )
     episode.remembered += 1
     if episode.remembered > _ENTRIES_PER_WORD * episode.filter_words:
         episode.filter_words *= 2
@@ -114,11 +121,11 @@ def repeats(episode: Episode, history: Array, board: Board, card: int, support: 
     entry = episode.remembered - 1
     while differing and entry:
         change = history[-1 - entry]
-        moved, left = (change >> 8) & 63, change & _BYTE
+        moved, left = (change >> _CARD_SHIFT) & ANY_CARD, change & ANY_CARD
         wanted = support if moved == card else board.under[moved]
         differing = (differing & ~(1 << moved)) | ((left != wanted) << moved)
         entry -= 1
-    return differing == 0
+    return not differing
 
 
 @kernel

@@ -8,7 +8,7 @@ import operator
 from typing import Any, TypeAlias
 
 import numba
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core.cgutils import unpack_tuple
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
@@ -39,7 +39,7 @@ _COMPARISONS = {
 }
 
 
-class _LanesType(numba.types.Type):  # type: ignore[misc,name-defined]
+class _LanesType(numba.types.Type):
     def __init__(self) -> None:
         super().__init__("Lanes")
 
@@ -91,7 +91,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, vect
 def _read_lanes(_: Any, array: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         narrow = ir.VectorType(context.get_data_type(array.dtype), LANES)
-        address = _address(context, builder, array, *values, narrow)
+        address = _address(context, builder, array, values[0], values[1], narrow)
         return builder.sext(builder.load(address, align=1), _INTEGERS)
 
     return _LANES(array, numba.intp), generate
@@ -153,7 +153,9 @@ def _write_ratios(_: Any, out: Any, start: Any, ratios: Any) -> Any:
             whole = (_spread(context, builder, *part) for part in parts)
             columns.append(builder.fdiv(*(builder.sitofp(lanes, _FLOATS) for lanes in whole)))
         rows = _interleaved(builder, columns)
-        builder.store(rows, _address(context, builder, out, *values[:2], rows.type), align=1)
+        builder.store(
+            rows, _address(context, builder, out, values[0], values[1], rows.type), align=1
+        )
 
     return numba.void(out, numba.intp, ratios), generate
 

@@ -39,7 +39,7 @@ NO_MOVE = 0
 
 _DESTINATION_SHIFT, _COUNT_SHIFT = 5, 10
 _ANY_PLACE = 127  # in a list of moves
-_ANY_ACTION = 511
+_ANY_ACTION, _ANY_COUNT = 511, 15
 _ALL_LANES = (1 << LANES) - 1
 _EVEN_BITS = 0x55555
 
@@ -51,7 +51,11 @@ def pack(source: int, destination: int, count: int) -> int:
 
 @helper
 def unpack(move: int) -> tuple[int, int, int]:
-    return move & ANY_PILE, (move >> _DESTINATION_SHIFT) & ANY_PILE, (move >> _COUNT_SHIFT) & 15
+    return (
+        move & ANY_PILE,
+        (move >> _DESTINATION_SHIFT) & ANY_PILE,
+        (move >> _COUNT_SHIFT) & _ANY_COUNT,
+    )
 
 
 @helper

@@ -1,4 +1,4 @@
-"""An exact set of positions, up to the order of piles, for `no_repeat` and the solver.
+"""An exact set of positions, up to the order of piles, for the searches.
 
 `keys` holds the positions' keys in the order they came. `index` is an open-addressing table of
 row numbers plus one; its length is a power of two, at least twice that of `keys`. Whole keys are
@@ -21,9 +21,12 @@ _MULTIPLIERS = np.array(
         0x27BB2EE687B0B0FD,
     ]
 )
+# A product's low bits ignore its factors' high ones, so high bits are shifted down first.
+_FOLD, _HALF_WORD = 29, 32
 
 
 def index_size(rows: int) -> int:
+    """The length of an index for so many keys."""
     return 1 << (2 * rows - 1).bit_length()
 
 
@@ -31,9 +34,9 @@ def index_size(rows: int) -> int:
 def _first_bucket(index: Array, key: Array) -> int:
     total = 0
     for word in range(KEY_WORDS):
-        total += (key[word] ^ key[word] >> 29) * _MULTIPLIERS[word]
-    total = (total ^ total >> 32) * _MULTIPLIERS[0]
-    return int(total >> 32 & len(index) - 1)
+        total += (key[word] ^ (key[word] >> _FOLD)) * _MULTIPLIERS[word]
+    total = (total ^ (total >> _HALF_WORD)) * _MULTIPLIERS[0]
+    return int((total >> _HALF_WORD) & (len(index) - 1))
 
 
 @helper
@@ -46,7 +49,7 @@ def find(keys: Array, index: Array, key: Array) -> int:
             difference |= keys[index[bucket] - 1, word] ^ key[word]
         if difference == 0:
             break
-        bucket = bucket + 1 & len(index) - 1
+        bucket = (bucket + 1) & (len(index) - 1)
     return bucket
 
 
@@ -64,7 +67,7 @@ def forget(keys: Array, index: Array, rows: int) -> None:
         bucket = _first_bucket(index, keys[row])
         while index[bucket]:
             index[bucket] = 0
-            bucket = bucket + 1 & len(index) - 1
+            bucket = (bucket + 1) & (len(index) - 1)
 
 
 @kernel

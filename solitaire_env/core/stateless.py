@@ -33,7 +33,7 @@ def legal_moves(boards: Array, codes: Array, moves: Array, counts: Array) -> int
     load(board, codes)
     listed = list_moves(board, moves, False)
     for number in range(listed):
-        counts[number] = unpack(moves[number])[2]
+        _, _, counts[number] = unpack(moves[number])
         moves[number] = action_of(board, moves[number])
     return listed
 

@@ -32,7 +32,7 @@ def is_valid(board: Board) -> bool:
         faults |= lane_bits((is_home ^ (read_lanes(board.pile, start) == NOWHERE)) | could_overflow)
     for suit in range(SUITS):
         top = board.slots[first_slot(board, board.piles) + suit]
-        faults |= (top != 0) & ((top < FIRST_CARD) | (top & 3 != suit))
+        faults |= (top != 0) & ((top < FIRST_CARD) | ((top & 3) != suit))
         written -= top != 0
     stacked = 0
     for pile in range(NOWHERE):

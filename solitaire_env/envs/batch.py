@@ -28,7 +28,7 @@ Start = int | Position | None  # a deal number, a position, or a draw from the g
 
 ASSIGNED_GENERATOR = -1  # Gymnasium's `np_random_seed` after an assignment to `np_random`
 MAX_GAMES = 2**20
-MAX_REMEMBERED = 2**26  # by all the games of a batch under `no_repeat`, at 12 bytes each
+MAX_REMEMBERED = 2**26  # by all the games of a batch under `no_repeat`, at 10 bytes each
 
 _NO_LIMIT = 2**62
 _FIRST_HISTORY = 64
@@ -176,7 +176,9 @@ class Games:
         threads = min(self.threads, count // _GAMES_PER_THREAD)
         if threads > 1:
             cuts = [count * thread // threads for thread in range(threads + 1)]
-            self._side_by_side(lambda *rows: batch.step_games(*inputs, *rows, *outputs), cuts)
+            self._side_by_side(
+                lambda start, stop: batch.step_games(*inputs, start, stop, *outputs), cuts
+            )
         else:
             batch.step_games(*inputs, 0, count, *outputs)
         return Step(codes if self.codes_width else features, masks, *results)

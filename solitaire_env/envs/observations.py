@@ -19,7 +19,24 @@ from solitaire_env.game.variants import Variant
 def observe(
     positions: Iterable[Position], observation: Observation = "features"
 ) -> tuple[Array, Array]:
-    """The observations and bool masks of positions under the same rules, in one kernel call."""
+    """The observations and bool masks of positions under the same rules, in one kernel call.
+
+    Args:
+        positions: At least one `Position`.
+        observation: "features" or "board".
+
+    Returns:
+        Two arrays with a row for each position. The masks know nothing of the helps.
+
+    Raises:
+        ValueError: There is no position, the rules differ, or the observation is unknown.
+
+    Example:
+        >>> from solitaire_env import Position, observe
+        >>> features, masks = observe([Position.deal("EightOff", deal) for deal in (1, 2)])
+        >>> features.shape, masks.shape
+        ((2, 487), (2, 272))
+    """
     checks.one_of("observation", observation, OBSERVATIONS)
     batch = list(positions) if isinstance(positions, Iterable) else []
     if not batch:
@@ -31,7 +48,24 @@ def observe(
 
 
 def features_from_boards(game: str | Variant, boards: ArrayLike) -> Array:
-    """Turn "board" observations, with any leading axes, into "features"."""
+    """Turn "board" observations, with any leading axes, into "features".
+
+    Args:
+        game: An id such as "EightOff-v0", or a `Variant`.
+        boards: Card codes, in any type of number.
+
+    Returns:
+        A float32 array with the same leading axes.
+
+    Raises:
+        ValueError: The game is unknown, the last axis is wrong, or a board is not a position.
+
+    Example:
+        >>> from solitaire_env import Position, features_from_boards, observe
+        >>> boards, _ = observe([Position.deal("EightOff", 1)], "board")
+        >>> features_from_boards("EightOff", boards).shape
+        (1, 487)
+    """
     variant = Variant.of(game)
     features, _ = _observe_codes(variant, checked_boards(variant, boards), True)
     return features.reshape(*np.shape(boards)[:-1], features.shape[1])
@@ -60,7 +94,7 @@ def board_codes(variant: Variant, boards: ArrayLike) -> Array:
     with np.errstate(invalid="ignore"):
         codes = np.array(given, np.int8, order="C")
     for row in np.flatnonzero((codes != given).any(axis=1)):
-        refuse_board(variant, given, row)
+        refuse_board(variant, given, int(row))
     return codes
 
 

@@ -18,6 +18,8 @@ FOUNDATION_SLOTS = slice(-SUITS, None)  # each suit's top card
 
 @dataclass(frozen=True)
 class Piles:
+    """A position's cards, as codes."""
+
     columns: tuple[tuple[int, ...], ...]  # each from its buried card to its top card
     cells: tuple[int, ...]  # 0 for an empty one
     foundations: tuple[int, ...]  # the rank that each suit has reached
@@ -31,10 +33,12 @@ class Piles:
 
 
 def board_size(variant: Variant) -> int:
+    """The length of a "board" observation."""
     return variant.columns * variant.tallest_column + variant.cells + SUITS
 
 
 def features_size(variant: Variant) -> int:
+    """The length of a "features" observation."""
     return ROW * variant.piles + TOTALS + 2 * variant.columns * variant.tallest_column
 
 
@@ -56,10 +60,12 @@ def _blank_board(variant: Variant) -> bytes:
 
 
 def dealt_cells(variant: Variant) -> Array:
+    """The cells that are dealt a card, as kernels take them."""
     return np.array(variant.dealt_cells, np.int64)
 
 
 def decode(variant: Variant, codes: bytes) -> Piles:
+    """The piles of a "board" observation."""
     tallest = variant.tallest_column
     end = variant.columns * tallest
     columns = (codes[start : start + tallest].rstrip(b"\0") for start in range(0, end, tallest))

@@ -19,7 +19,28 @@ OBSERVATIONS = get_args(Observation)
 def observation_layout(
     game: str | Variant, observation: Observation = "features"
 ) -> dict[str, Array]:
-    """Each field's indices: `obs[..., observation_layout("EightOff")["height"]]`."""
+    """Each field's indices along an observation's last axis.
+
+    "board" has `columns` (by column and level, from the buried card up), `cells` and `foundations`.
+
+    "features" has, for each pile: `occupied`, `rank`, `suit`, `gap`, `can_go_home`, `on_parent`,
+    `blocks_suit`, `parent_nearness`, `child_nearness`, `height`, `run` and `home_nearness`. Then
+    come `empty_cells`, `empty_columns`, `cards_home`, `foundations`, and `card_gaps` and
+    `card_suits` (by column and depth, from the top card down).
+
+    Args:
+        game: An id such as "EightOff-v0", or a `Variant`.
+        observation: "features" or "board".
+
+    Raises:
+        ValueError: The game or the observation is unknown.
+
+    Example:
+        >>> from solitaire_env import Position, observation_layout, observe
+        >>> boards, _ = observe([Position.deal("EightOff", 1)], "board")
+        >>> boards[0, observation_layout("EightOff", "board")["cells"]].tolist()
+        [27, 0, 36, 0, 10, 0, 26, 0]
+    """
     variant = Variant.of(game)
     columns, tallest = variant.columns, variant.tallest_column
     if checks.one_of("observation", observation, OBSERVATIONS) == "board":

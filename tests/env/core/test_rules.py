@@ -1,15 +1,19 @@
 from dataclasses import replace
 from functools import reduce
 
+import numpy as np
 import pytest
 import reference
 from hypothesis import given, settings
 from pysol_cards.cards import CardRenderer
 from pysol_cards.deal_game import Game
 from pysol_cards.random_base import RandomBase
-from support import OUTSIDE_NAMES, board, positions
+from support import GAMES, OUTSIDE_NAMES, board, positions, random_actions
 
-from solitaire_env import Position, Variant, solve
+from solitaire_env import Position, SolitaireVectorEnv, Variant, observation_layout, observe, solve
+from solitaire_env.core.batch import load_game
+from solitaire_env.core.board import NOWHERE
+from solitaire_env.game.encoding import new_boards
 from solitaire_env.game.position import cards_carried, trusted_position
 from solitaire_env.game.supermoves import expand
 
@@ -147,3 +151,29 @@ def test_house_rules_move_the_dealt_cells_only_if_one_is_gone():
     assert Variant.of("EightOff", cells=6).dealt_cells == (0, 1, 2, 3)
     with pytest.raises(ValueError, match="from 4 to 8, not 3"):
         Variant.of("EightOff", cells=3)
+
+
+def test_a_loaded_board_equals_one_that_was_played_to_the_same_position():
+    """`load` fills the tables in bulk, and `put` card by card."""
+    rng = np.random.default_rng(0)
+    for game in GAMES:
+        envs = SolitaireVectorEnv(game, 50, columns=int(rng.integers(4, 11)), observation="board")
+        envs.reset(seed=0)
+        for _ in range(80):
+            codes = envs.step(random_actions(envs.action_masks(), rng))[0]
+        played, loaded = envs._games.boards, new_boards(envs.variant, 50)
+        for row in range(50):
+            load_game(loaded, row, codes[row])
+        in_piles = played["pile"] != NOWHERE
+        for name in set(played.dtype.names) - {"words"}:
+            matters = in_piles[:, : played[name].shape[1]] if name in ("level", "run") else ...
+            assert np.array_equal(played[name][matters], loaded[name][matters]), name
+
+
+def test_a_column_of_more_than_sixteen_cards_is_seen_whole():
+    spades = " ".join(rank + "S" for rank in "KQJT98765432")
+    position = board("EightOff", [f"AS KC KD KH QH {spades}"])
+    for kind in ("board", "features"):
+        [seen], _ = observe([position], kind)
+        assert Position.from_observation("EightOff", seen) == position
+    assert seen[observation_layout("EightOff")["blocks_suit"][0]] == 1  # the ace, 16 cards down
