@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from solitaire_env.solver.search import Solution, solve
     from solitaire_env.wrappers import OracleWrapper, VectorOracleWrapper
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DEALS",

@@ -3,7 +3,7 @@
 import ast
 from graphlib import TopologicalSorter
 
-from support import ROOT, python
+from support import ROOT, SOURCES, python
 
 # Each may import only from those before it.
 LAYERS = [
@@ -19,11 +19,6 @@ LAYERS = [
 EXCEPTIONS = {
     ("solitaire_env.game.position", "solitaire_env.rendering.picture"),  # lazy, for notebooks
     ("solitaire_env.jobs.folders", "solitaire_env.__version__"),
-}
-SOURCES = {
-    ".".join(source.relative_to(package.parent).with_suffix("").parts): source
-    for package in (ROOT / "solitaire_env", *ROOT.glob("*/solitaire_*"))
-    for source in package.rglob("*.py")
 }
 
 

@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from solitaire_agents import greedy, load_agent, pretrained
-from solitaire_agents.loading import BASELINES
 from solitaire_agents.networks.weights import load_weights
 from solitaire_agents.saved_models import load_model
 from support import DATA, wins
@@ -23,7 +22,6 @@ from solitaire_env import Episode, Position, Report, Solution, Variant, evaluate
 
 STORED = DATA / "v1"
 UNFINISHED, PICKLES = STORED / "unfinished", STORED / "pickles"
-FIRST_WEIGHTS = "pretrained-v1" if "pretrained-v1" in BASELINES else "pretrained"
 
 
 def test_stored_results_open(solitaire):
@@ -82,7 +80,7 @@ def resumed(solitaire, name):
     shutil.copytree(UNFINISHED / name, folder)
     shutil.copy(STORED / "piles.zip", ".")
     before = (folder / "episodes.jsonl").read_bytes()
-    command = end["command"].replace("--agent pretrained", f"--agent {FIRST_WEIGHTS}")
+    command = end["command"].replace("--agent pretrained", "--agent pretrained-v1")
     status, _, errors = solitaire(command, "--out", folder, "--resume")
     assert status == 0, errors
     after, summary = (folder / "episodes.jsonl").read_bytes(), read_json(folder / "summary.json")

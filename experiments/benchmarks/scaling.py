@@ -5,6 +5,7 @@ python experiments/benchmarks/scaling.py
 It needs `os.wait4`, which Windows lacks.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -44,7 +45,14 @@ def measure(command: str, count: int) -> dict[str, str]:
     }
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--deals", type=int, nargs="+", default=[32_000, 320_000])
+    counts = parser.parse_args().deals
     for warm_up in COMMANDS:
         measure(warm_up, 1)
-    print(markdown_table([measure(command, n) for command in COMMANDS for n in (32_000, 320_000)]))
+    print(markdown_table([measure(command, count) for command in COMMANDS for count in counts]))
+
+
+if __name__ == "__main__":
+    main()

@@ -12,7 +12,7 @@ from pathlib import Path
 from solitaire_agents.networks.weights import save_weights
 from solitaire_agents.saved_models import checkpoint_in, load_model
 from solitaire_experiments.training.logs import validation_curve
-from solitaire_experiments.training.settings import SETTINGS_FILE, read_settings
+from solitaire_experiments.training.settings_files import SETTINGS_FILE, read_settings
 
 
 def main() -> None:

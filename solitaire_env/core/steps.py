@@ -26,7 +26,7 @@ ALL_PILES = -1
 
 @helper
 def full_columns(board: Board) -> int:
-    """A bit for each column with a card. LLVM vectorises a loop over a range of piles, at a loss."""
+    """A bit for each column with a card. LLVM would vectorise a loop over piles, at a loss."""
     return int(~board.empty & ((1 << board.columns) - 1))
 
 
@@ -64,9 +64,9 @@ def move_of(board: Board, step: int) -> int:
     destination = board.pile[support & CARD_MASK]
     if support == HOME:
         destination = board.piles
-    elif support == FLOOR or support == CELL:
+    elif (support == FLOOR) | (support == CELL):
         first = board.columns * (support == CELL)
-        destination = first + lowest_bit(board.empty >> first | 1 << NOWHERE - first)
+        destination = first + lowest_bit(board.empty >> first | 1 << (NOWHERE - first))
     return pack(board.pile[card], destination, depth(board, card) + 1)
 
 

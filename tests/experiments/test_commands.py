@@ -11,7 +11,7 @@ from PIL import Image
 from solitaire_experiments.deal_text import parse_deals
 from support import COMMAND, board, wait_until, wins
 
-from solitaire_env import Position, Report, format_moves, solve
+from solitaire_env import Position, Report, deal_numbers, format_moves, solve
 from solitaire_env.jobs.folders import StoredRecords
 
 
@@ -195,3 +195,13 @@ def test_play_takes_a_count_of_cards(solitaire, monkeypatch):
         return solitaire("play FreeCell-v0 --board board.txt")[1].rpartition("> \n ")[2]
 
     assert last_board("14v3") == last_board("14") != last_board("14v2")
+
+
+def test_the_commands_take_a_hard_set(solitaire, refused):
+    deals = list(deal_numbers("hard-validation", "EightOff-v0"))
+    for command, flags in (("solve", ""), ("evaluate", "--agent greedy")):
+        line = f"{command} EightOff-v0 --deals hard-validation {flags} --jobs 1 --out {command}"
+        assert solitaire(line)[0] == 0
+        assert "hard_deals" in refused(f"{command} BakersGame-v0 --deals hard-test {flags}")
+    assert [episode.deal for episode in Report.load("evaluate").episodes] == deals
+    assert "1,000" in solitaire("compare evaluate")[1]

@@ -38,7 +38,11 @@ def test_a_dataset_that_does_not_fit_gets_one_line_and_leaves_nothing(tmp_path):
 
     Position.deal("EightOff", 1)
     done = subprocess.run(
-        [*COMMAND, *"dataset EightOff-v0 --agent random --deals 1-500 --out".split(), tmp_path],
+        [
+            *COMMAND,
+            *["dataset", "EightOff-v0", "--agent", "random", "--deals", "1-500", "--out"],
+            tmp_path,
+        ],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000,) * 2),
         capture_output=True,
         text=True,

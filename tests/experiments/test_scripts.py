@@ -14,14 +14,19 @@ EXPERIMENTS = ROOT / "experiments"
 # The arguments, and a pattern for what the script prints or writes. Each runs in a folder with
 # a copy of the stored samples in `v1`.
 TINY = {
-    "benchmarks/baselines.py": (
-        "--out out --minutes 0.001 --deals 2 --trained-deals 2 --jobs 1",
-        r"`solver` .*100\.00%",
-    ),
     "benchmarks/check_wins.py": ("v1/evaluate v1/solve", "all 2 wins replay\n.*all 1 wins replay"),
     "benchmarks/env_speed.py": ("--rounds 1", "ratio to CartPole"),
     "benchmarks/shortest_speed.py": ("--deals 2 --max-states 20000", "HalfCell.*\n  a deal: mean"),
     "benchmarks/oracle_speed.py": ("--deals 1 --steps 1", r"HalfCell-v0, 1,024 random steps"),
+    "benchmarks/scaling.py": ("--deals 5", r"`solve` +\| 5 .* MB"),
+    "benchmarks/scratch_track.py": (
+        "--out out --games EightOff-v0 --methods mlp --steps 1 --validation-deals 2 --jobs 1",
+        r"mlp: (.*\n)*.*hard-test",
+    ),
+    "benchmarks/search_budget.py": (
+        "--deals 2 --budgets 1 60 --plot out.png",
+        r"HalfCell-v0 +\| 60",
+    ),
     "benchmarks/soak.py": ("--steps 100000", "under 6 sets of keywords"),
     "benchmarks/solver_speed.py": ("--deals 20 --lost 1 --rounds 1", r"FreeCell \| 20 of 20"),
     "benchmarks/winnability.py": ("--out out --deals 3 --jobs 1", r"Eight Off .*100\.000%"),
@@ -31,13 +36,16 @@ TINY = {
         "EightOff-v0 --table out --deals 2 --max-states 20000",
         "of 2 entries are proven",
     ),
+    "fitting/find_hard_deals.py": (
+        "EightOff-v0 --size 2 --table out",
+        r'"hard-test":\[100\d+,\d+]',
+    ),
     "fitting/fit_solver.py": ("--out out --rounds 1 --deals 16 --families 'suit kings'", '"bias"'),
     "fitting/tune_greedy.py": (
         "EightOff-v0 --generations 1 --deals 4 --final-deals 20",
         r"Weights\(.* wins [1-9]",
     ),
 }
-WITHOUT_A_SIZE = ["benchmarks/scaling.py"]
 RUN_ELSEWHERE = {
     "benchmarks/reference_results.py": "test_benchmark.py",
     "examples/local_ray.py": "test_ray.py",
@@ -53,17 +61,15 @@ RUN_ELSEWHERE = {
 def test_no_script_is_left_out():
     folders = (EXPERIMENTS / name for name in ("benchmarks", "examples", "fitting"))
     scripts = [script for folder in folders for script in folder.rglob("*.py")]
-    listed = {*TINY, *WITHOUT_A_SIZE, *RUN_ELSEWHERE}
+    listed = {*TINY, *RUN_ELSEWHERE}
     assert {script.relative_to(EXPERIMENTS).as_posix() for script in scripts} == listed
     for script, test in RUN_ELSEWHERE.items():
         assert (EXPERIMENTS / script).stem in next(ROOT.glob(f"tests/**/{test}")).read_text("utf-8")
 
 
 @pytest.mark.scripts
-@pytest.mark.parametrize("script", [*TINY, *WITHOUT_A_SIZE])
+@pytest.mark.parametrize("script", TINY)
 def test_the_script_runs(script, tmp_path):
-    if script in WITHOUT_A_SIZE:
-        pytest.skip(f"{script} has no argument for its size")
     arguments, pattern = TINY[script]
     shutil.copytree(DATA / "v1", tmp_path / "v1")
     command = [sys.executable, EXPERIMENTS / script, *shlex.split(arguments)]

@@ -14,9 +14,10 @@ from solitaire_agents.baselines.pretrained import WITH_HELPS
 from solitaire_agents.baselines.random import random_actions
 from solitaire_agents.saved_models import load_model
 from solitaire_experiments import TrainSettings, train
+from solitaire_experiments.training.focus import priority_sample
 from solitaire_experiments.training.hard_deals import by_value
 from solitaire_experiments.training.logs import read_log
-from solitaire_experiments.training.rewind import Rewind
+from solitaire_experiments.training.settings_files import read_settings
 
 from solitaire_env import SolitaireVectorEnv, deal_numbers, solve
 
@@ -27,7 +28,7 @@ MLP = f"HalfCell-v0 --policy mlp {TINY}"
 
 def test_init_takes_shipped_weights_a_file_or_a_run(solitaire, refused):
     layers = len(load_pretrained("EightOff-v0").network.layers) + 1
-    options = "--hardest 0.5 --hardest-by value --rewind 0.5 --precision bfloat16"
+    options = "--hardest 0.5 --hardest-by value --focus 0.5 --precision bfloat16"
     line = f"train EightOff-v0 --set cells=7 --init pretrained --layers {layers} {TINY} {options}"
     assert solitaire(f"{line} --out deeper")[0] == 0
     assert solitaire(f"train EightOff-v0 --init deeper {TINY} --out again")[0] == 0
@@ -87,22 +88,31 @@ def test_end_when_lost_ends_episodes_at_the_losing_move():
     assert cut_short > 5
 
 
-def test_rewind_restarts_lost_games_where_they_could_still_be_won():
-    inner, rng = SolitaireVecEnv("EightOff-v0", 8, **WITH_HELPS), np.random.default_rng(0)
-    inner.seed(0)
-    envs = Rewind(inner, 1.0, rng)
-    envs.reset()
-    passed, restarts = [{position} for position in inner.native.positions], 0
-    for _ in range(60):
-        boards, _, dones, infos = envs.step(random_actions(inner.action_masks(), rng))
-        for game, position in enumerate(inner.native.positions):
-            assert position == position.from_observation("EightOff", boards[game])
-            if dones[game] and not infos[game]["is_success"]:
-                assert position in passed[game]
-                assert solve(position).verdict == "winnable"
-                restarts += 1
-            passed[game].add(position)
-    assert restarts > 10
+def test_a_priority_sample_keeps_large_values_and_every_mean():
+    rng, values = np.random.default_rng(0), np.array([-9, 0.3, -0.2, 0.1, 0.5, 0, 0.05, -0.4])
+    totals = np.zeros(8)
+    for _ in range(20_000):
+        places, stand_ins = priority_sample(values, 4, rng)
+        totals[places] += stand_ins
+    assert totals / 20_000 == pytest.approx(values, abs=0.015)
+    places, stand_ins = priority_sample(values, 8, rng)
+    assert stand_ins.tolist() == values[places].tolist()
+
+
+def test_focus_learns_from_its_share_of_the_steps(solitaire):
+    for run, flags in (("all", ""), ("few", "--focus 0.25")):
+        assert solitaire(f"train {MLP} --batch-size 4 --epochs 1 {flags} --out {run}")[0] == 0
+    optimisers = (load_model(Path(r, "latest.zip")).policy.optimizer for r in ("all", "few"))
+    assert [int(next(iter(o.state.values()))["step"]) for o in optimisers] == [16, 4]
+
+
+def test_settings_pasted_from_a_web_page_read_as_typed_ones(tmp_path):
+    pasted = "```toml\ngame\u00a0= \u201cHalfCell\u201d\u200b\ninit = 'a\u00a0\u2019b'\n```\n"
+    (tmp_path / "run.toml").write_text(pasted, "utf-8")
+    assert read_settings(tmp_path / "run.toml") == {"game": "HalfCell", "init": "a\u00a0\u2019b"}
+    (tmp_path / "run.toml").write_text("batch-size = 4\nbatch_size = 8\n")
+    with pytest.raises(ValueError, match="sets batch-size twice"):
+        read_settings(tmp_path / "run.toml")
 
 
 @pytest.mark.parametrize(

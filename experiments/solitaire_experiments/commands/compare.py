@@ -24,7 +24,7 @@ from solitaire_experiments.tables import (
     write_tables,
 )
 from solitaire_experiments.training.logs import validation_curve
-from solitaire_experiments.training.settings import SETTINGS_FILE, read_settings
+from solitaire_experiments.training.settings_files import SETTINGS_FILE, read_settings
 
 Groups: TypeAlias = dict[str, list[Path]]
 

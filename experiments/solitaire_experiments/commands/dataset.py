@@ -4,12 +4,11 @@ import argparse
 import re
 from pathlib import Path
 
-from solitaire_agents import load_agent
-
 from solitaire_env import checks
 from solitaire_env.game.variants import game_id
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.deal_text import parse_deals
+from solitaire_experiments.tables import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +27,7 @@ def run(options: argparse.Namespace) -> int:
     datasets = checks.import_extra("solitaire_experiments.minari_dataset", "dataset")
     game, deals = game_id(options.game), parse_deals(options.deals)
     keywords = arguments.keywords(options, arguments.PLAY_KEYWORDS)
-    agent = load_agent(options.agent)
+    agent = arguments.chosen_agent(options)
     name = re.sub(r"[^a-z0-9]+", "-", Path(agent.name).name.lower()).strip("-") or "agent"
     dataset_id = options.id or f"solitaire/{game.removesuffix('-v0').lower()}/{name}-v0"
     folder, episodes, steps = datasets.write_dataset(
@@ -43,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
         options.oracle,
         options.max_states,
     )
-    print(f"Wrote {episodes:,} episodes and {steps:,} steps to {folder}.")
+    print(printable(f"Wrote {episodes:,} episodes and {steps:,} steps to {folder}."))
     where = f", with MINARI_DATASETS_PATH={options.out}" if options.out else ""
-    print(f"Open it with minari.load_dataset({dataset_id!r}){where}.")
+    print(printable(f"Open it with minari.load_dataset({dataset_id!r}){where}."))
     return 0

@@ -12,10 +12,9 @@ from solitaire_experiments.commands import arguments
 from solitaire_experiments.training.logs import LOG_FILE, read_log
 from solitaire_experiments.training.settings import (
     FLAGS,
-    SETTINGS_FILE,
     TrainSettings,
-    read_settings,
 )
+from solitaire_experiments.training.settings_files import SETTINGS_FILE, read_settings
 from solitaire_experiments.training.start import train
 
 _KEYWORDS = [k for k in arguments.PLAY_KEYWORDS if k not in ("mask_keys", "max_episode_steps")]

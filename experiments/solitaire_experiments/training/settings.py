@@ -2,13 +2,11 @@
 
 # ruff: noqa: RUF009 - `_setting` returns a `field`
 import os
-import sys
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, Literal, cast, get_args
 
-from solitaire_env import Variant, checks, files
+from solitaire_env import Variant, checks
 from solitaire_env.envs.settings import HELPS, Settings
 from solitaire_env.game.deals import DealSet, deal_set
 from solitaire_env.game.variants import game_id
@@ -17,9 +15,6 @@ from solitaire_experiments.deal_text import parse_deals
 Network = Literal["cards", "piles", "mlp"]
 Judge = Literal["solver", "value"]
 Precision = Literal["float32", "bfloat16"]
-
-FORMAT_VERSION = 2  # Version 1 lacks some settings, whose defaults train as it did.
-SETTINGS_FILE = "settings.json"
 
 _PPO = {
     "epochs": 2,
@@ -212,26 +207,3 @@ def _checked(name: str, value: Any, facts: Any) -> Any:
         allowed = f"at least {low}" if high is None else f"from {low} to {high}"
         raise ValueError(f"{name} must be {allowed}, not {value!r}")
     return number
-
-
-def write_settings(path: Path, settings: TrainSettings) -> None:
-    files.write_json(path, {"format_version": FORMAT_VERSION, **asdict(settings)})
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """The settings in a TOML file, or in a run's settings.json."""
-    if path.suffix == ".json":
-        values = files.read_json(path, FORMAT_VERSION)
-        del values["format_version"]
-    else:
-        if sys.version_info >= (3, 11):
-            import tomllib
-        else:
-            tomllib = checks.import_extra("tomli", "train")
-        try:
-            values = tomllib.loads(files.read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
-        except tomllib.TOMLDecodeError as error:
-            raise ValueError(f"{path} is not valid TOML: {error}") from None
-    values = {name.replace("-", "_"): value for name, value in values.items()}
-    checks.known_names("setting", values, [setting.name for setting in fields(TrainSettings)])
-    return values

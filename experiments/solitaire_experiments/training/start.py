@@ -11,11 +11,13 @@ from solitaire_env import DEALS, Variant, checks, deal_numbers, files
 from solitaire_env.game.deals import DealSet, benchmark_game
 from solitaire_experiments.training.logs import LOG_FILE
 from solitaire_experiments.training.settings import (
-    SETTINGS_FILE,
     TrainSettings,
-    read_settings,
     training_deals,
     variant_of,
+)
+from solitaire_experiments.training.settings_files import (
+    SETTINGS_FILE,
+    read_settings,
     write_settings,
 )
 

@@ -1,0 +1,73 @@
+"""The shipped sets of hard deals, and `hard_deals`."""
+
+import shutil
+import subprocess
+
+import gymnasium as gym
+import pytest
+from support import OUTSIDE_NAMES
+
+from solitaire_env import DEALS, Position, Variant, deal_numbers, hard_deals
+
+GAMES = ["EightOff", "HalfCell"]
+SETS = {
+    "hard-test": (100_001, 2_000, 500_001),
+    "hard-validation": (500_001, 1_000, 1_000_001),
+    "hard-train": (1_000_001, 10_000, 2**31),
+}
+
+
+@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("name", SETS)
+def test_a_set_holds_the_first_hard_deals_of_its_range(name, game):
+    first, size, end = SETS[name]
+    deals = deal_numbers(name, game)
+    assert list(deals) == sorted(set(deals))
+    assert len(deals) == size
+    assert deals[-1] < end
+    assert hard_deals(game, range(first, deals[2] + 1)) == list(deals[:3])
+    assert hard_deals(game, range(deals[-2], deals[-1] + 1)) == list(deals[-2:])
+
+
+def test_the_deals_that_took_longest_to_decide():
+    assert 268_149 in deal_numbers("hard-test", "HalfCell")
+
+
+@pytest.mark.skipif(not shutil.which("fc-solve"), reason="fc-solve is not installed")
+@pytest.mark.parametrize("game", GAMES)
+def test_fc_solve_wins_hard_deals_only_with_all_cells(game, tmp_path):
+    def verdict(deal, cells):
+        (tmp_path / "board").write_text(str(Position.deal(Variant.of(game, cells=cells), deal)))
+        flags = f"-g {OUTSIDE_NAMES[game]} --freecells-num {cells} -to 01ABCDE -sp r:tf -mi 60000"
+        output = subprocess.check_output(
+            ["fc-solve", *flags.split(), tmp_path / "board"], text=True
+        )
+        return None if "checked is 60000" in output else "is solveable" in output
+
+    cells, deals = Variant.of(game).cells, deal_numbers("hard-test", game)[::200]
+    with_fewer, with_all = ([verdict(deal, n) for deal in deals] for n in (cells - 1, cells))
+    assert True not in with_fewer
+    assert False not in with_all
+    assert min(with_fewer.count(False), with_all.count(True)) >= 5
+
+
+def test_environments_draw_from_the_hard_sets():
+    deals = deal_numbers("hard-validation", "HalfCell-v0")
+    assert deal_numbers("hard-validation", Variant.of("FreeCell", supermoves=False)) == deals
+    assert gym.make("HalfCell-v0", deals="hard-validation").reset(seed=0)[1]["deal"] in deals
+    _, infos = gym.make_vec("HalfCell-v0", 20, deals="hard-validation").reset(seed=0)
+    assert set(infos["deal"]) <= set(deals)
+
+
+def test_other_rules_are_told_how_to_find_their_own():
+    assert deal_numbers("test", "BakersGame-v0") == DEALS["test"]
+    assert set(DEALS) == {"test", "validation", "train"}
+    for rules in (Variant.of("BakersGame"), Variant.of("EightOff", cells=7)):
+        with pytest.raises(ValueError, match=r"hard_deals\(game"):
+            deal_numbers("hard-test", rules)
+    with pytest.raises(ValueError, match=r"hard_deals\(game"):
+        gym.make("HalfCell-v0", cells=3, deals="hard-train")
+    with pytest.raises(ValueError, match="did you mean 'hard-test'"):
+        deal_numbers("hard_test", "EightOff")
+    with pytest.raises(ValueError, match="deals a card to every cell"):
+        hard_deals("ForeCell", [1])
