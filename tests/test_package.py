@@ -5,6 +5,8 @@ from graphlib import TopologicalSorter
 
 from support import ROOT, SOURCES, python
 
+from solitaire_env import __version__
+
 # Each may import only from those before it.
 LAYERS = [
     *(f"solitaire_env.{name}" for name in ("imports", "checks", "files", "core", "game")),
@@ -51,6 +53,11 @@ def test_no_imports_go_in_a_circle():
         for module in SOURCES
     }
     assert set(SOURCES) <= set(TopologicalSorter(graph).static_order())
+
+
+def test_the_version_is_the_same_everywhere():
+    assert f'\nversion = "{__version__}"\n' in (ROOT / "pyproject.toml").read_text("utf-8")
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
 def test_few_modules_lie_loose():

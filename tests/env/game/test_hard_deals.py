@@ -39,9 +39,9 @@ def test_fc_solve_wins_hard_deals_only_with_all_cells(game, tmp_path):
     def verdict(deal, cells):
         (tmp_path / "board").write_text(str(Position.deal(Variant.of(game, cells=cells), deal)))
         flags = f"-g {OUTSIDE_NAMES[game]} --freecells-num {cells} -to 01ABCDE -sp r:tf -mi 60000"
-        output = subprocess.check_output(
-            ["fc-solve", *flags.split(), tmp_path / "board"], text=True
-        )
+        command = ["fc-solve", *flags.split(), tmp_path / "board"]
+        output = subprocess.run(command, capture_output=True, text=True).stdout
+        assert "is solveable" in output or "could not solve" in output
         return None if "checked is 60000" in output else "is solveable" in output
 
     cells, deals = Variant.of(game).cells, deal_numbers("hard-test", game)[::200]
