@@ -2,9 +2,9 @@
 
     python experiments/fitting/find_hard_deals.py EightOff-v0 HalfCell-v0 --table hard.json
 
-It goes on from the table as it is, and saves often, so it can be stopped at any time. A deal that
-stays undecided is passed over for `hard-train`, and ends the script for the other sets. A few of
-HalfCell's need tens of millions of positions, and up to 16 GB.
+It goes on from the table as it is, and saves often, so it can be stopped at any time. For
+`hard-train`, a deal that a short search leaves undecided is passed over. For the other sets, it gets
+the proof of twin_proof.py and then a long search, and if neither decides it, the script ends.
 """
 
 import argparse
@@ -12,6 +12,8 @@ import json
 from collections.abc import Iterator
 from itertools import accumulate, count, islice, pairwise
 from pathlib import Path
+
+from twin_proof import positions_of_proof
 
 from solitaire_env import Position, Variant, files, solve
 from solitaire_env.game.deals import (
@@ -21,26 +23,26 @@ from solitaire_env.game.deals import (
     HARD_SETS,
 )
 
-QUICK_LIMIT, DEEP_LIMIT = 100_000, 2**27
+QUICK_LIMIT, TWIN_LIMIT, DEEP_LIMIT = 100_000, 2**20, 2**25
 SAVED_EVERY = 50
 
 
-def is_hard(variant: Variant, deal: int, max_states: int) -> bool | None:
-    """None if a search that matters stays undecided."""
-    fewer = Variant.of(variant, cells=variant.cells - 1)
-    for rules, needed in ((fewer, "lost"), (variant, "winnable")):
-        verdict = solve(Position.deal(rules, deal), max_states).verdict
-        if verdict != needed:
-            return None if verdict == "unknown" else False
-    return True
+def verdict_of(start: Position, must_decide: bool) -> str:
+    verdict = solve(start, QUICK_LIMIT).verdict
+    if verdict != "unknown" or not must_decide:
+        return verdict
+    if start.variant.build == "alternate" and positions_of_proof(start, TWIN_LIMIT):
+        return "lost"
+    verdict = solve(start, DEEP_LIMIT).verdict
+    if verdict == "unknown":
+        raise SystemExit(f"undecided after {DEEP_LIMIT:,} positions:\n{start}")
+    return verdict
 
 
-def hard_from(variant: Variant, first: int, may_pass_over: bool) -> Iterator[int]:
+def hard_from(variant: Variant, first: int, must_decide: bool) -> Iterator[int]:
+    needed = {Variant.of(variant, cells=variant.cells - 1): "lost", variant: "winnable"}
     for deal in count(first):
-        answer = is_hard(variant, deal, QUICK_LIMIT if may_pass_over else DEEP_LIMIT)
-        if answer is None and not may_pass_over:
-            raise SystemExit(f"deal {deal} is undecided after {DEEP_LIMIT:,} positions")
-        if answer:
+        if all(verdict_of(Position.deal(v, deal), must_decide) == needed[v] for v in needed):
             yield deal
 
 
@@ -50,7 +52,7 @@ def complete(path: Path, game: str, name: str, size: int) -> None:
     table = files.read_json(path, HARD_DEALS_VERSION) if path.exists() else empty
     deals = list(accumulate(table.setdefault(game, {}).get(name, [])))
     first = deals[-1] + 1 if deals else HARD_SETS[name].first
-    more = hard_from(Variant.of(game), first, may_pass_over=name == "hard-train")
+    more = hard_from(Variant.of(game), first, must_decide=name != "hard-train")
     while len(deals) < size:
         deals += islice(more, min(SAVED_EVERY, size - len(deals)))
         table[game][name] = [after - before for before, after in pairwise([0, *deals])]

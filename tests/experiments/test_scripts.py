@@ -55,6 +55,7 @@ RUN_ELSEWHERE = {
     "examples/rllib_ppo.py": "test_examples.py",
     "examples/torchrl_ppo.py": "test_other_libraries.py",
     "examples/tree_search.py": "test_examples.py",
+    "fitting/twin_proof.py": "test_hard_deals.py",
 }
 
 

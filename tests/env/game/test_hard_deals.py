@@ -2,12 +2,14 @@
 
 import shutil
 import subprocess
+from collections import Counter
 
 import gymnasium as gym
 import pytest
 from support import OUTSIDE_NAMES
+from twin_proof import positions_of_proof
 
-from solitaire_env import DEALS, Position, Variant, deal_numbers, hard_deals
+from solitaire_env import DEALS, Position, Variant, deal_numbers, hard_deals, solve
 
 GAMES = ["EightOff", "HalfCell"]
 SETS = {
@@ -29,8 +31,30 @@ def test_a_set_holds_the_first_hard_deals_of_its_range(name, game):
     assert hard_deals(game, range(deals[-2], deals[-1] + 1)) == list(deals[-2:])
 
 
-def test_the_deals_that_took_longest_to_decide():
-    assert 268_149 in deal_numbers("hard-test", "HalfCell")
+def test_the_twin_proof_decides_the_deals_that_outgrow_the_solver():
+    for deal in (138_026, 213_254, 268_149, 371_084, 406_412):
+        assert positions_of_proof(Position.deal(Variant.of("HalfCell", cells=3), deal), 300_000)
+        assert deal in deal_numbers("hard-test", "HalfCell")
+
+
+def test_the_twin_proof_never_calls_a_winnable_game_lost():
+    outcomes = Counter()
+    for columns, cells, head_start in ((4, 1, 6), (5, 1, 5), (4, 2, 6), (5, 0, 7)):
+        rules = Variant.of("HalfCell", columns=columns, cells=cells)
+        for deal in range(1, 100):
+            start = Position.deal(rules, deal, head_start=head_start)
+            outcomes[solve(start).verdict, bool(positions_of_proof(start, 10_000))] += 1
+    assert outcomes["winnable", True] == 0
+    assert min(outcomes["winnable", False], outcomes["lost", True]) > 50
+
+
+def test_halfcells_hard_test_agrees_with_the_published_list():
+    """From 100,152 to 412,637, shlomif/freecell-pro-3fc-deals--split has 2,001 lost with 3 cells.
+
+    It leaves 138,026 undecided, and two of its deals are lost with four cells too.
+    """
+    deals = [deal for deal in deal_numbers("hard-test", "HalfCell") if deal != 138_026]
+    assert (len(deals), deals[0], deals[-1]) == (2_001 - 2, 100_152, 412_637)
 
 
 @pytest.mark.skipif(not shutil.which("fc-solve"), reason="fc-solve is not installed")
