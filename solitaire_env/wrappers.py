@@ -166,7 +166,6 @@ class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
         if self._ends_when_lost:
             terminated = terminated | was_running & (infos["winnable"] == LOST)
             episodes["is_over"] |= terminated
-            core._ended = np.flatnonzero(episodes["is_over"])
         if mode is AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
             observations = self._restart_at_once(ended, observations, infos)
         return observations, rewards, terminated, truncated, infos
@@ -186,7 +185,7 @@ class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
         """Start new games, move how the old ones ended to the final keys, and observe all games."""
         observations, fresh = self.reset(options={"reset_mask": ended})
         final_obs, final_info = np.full(self.num_envs, None, object), {}
-        for game in np.flatnonzero(ended):
+        for game in np.flatnonzero(ended).tolist():
             final_obs[game] = _row(last, game)
         for key in filter(infos.__contains__, fresh):
             final_info[key] = np.zeros_like(infos[key])

@@ -32,7 +32,7 @@ from solitaire_env.evaluation.rollout import Play
 from solitaire_env.jobs.runner import chunks_of
 
 LABELS = {"winnable": 1, "lost": -1, "unknown": 0}
-HELPS = {"auto_play": True, "prune_symmetric": True, "no_repeat": True}
+HELPS: dict[str, Any] = {"auto_play": True, "prune_symmetric": True, "no_repeat": True}
 BATCH = 256
 MOST_BYTES = 400e6  # what docs/oracle.md promises at the default `max_states`
 

@@ -10,7 +10,7 @@ from statistics import fmean
 from matplotlib.ticker import PercentFormatter
 from solitaire_agents import pretrained
 from solitaire_agents.baselines.pretrained import WITH_HELPS
-from solitaire_agents.baselines.search import search_within
+from solitaire_agents.baselines.search import search_policy
 from solitaire_experiments.plots import figure
 from solitaire_experiments.tables import markdown_table
 
@@ -61,7 +61,7 @@ def main() -> None:
     for game in GAMES:
         deals = deal_numbers("hard-test", game)[: options.deals]
         for budget in options.budgets:
-            policy = search_within(budget).policy_for(game)
+            policy = search_policy(game, budget)
             report = searches[game][budget] = evaluate(policy, game, deals, **WITH_HELPS)
             rows.append(row(game, f"{budget:,}", report, fmean(policy.evaluated)))
         report = policies[game] = evaluate(pretrained, game, deals)

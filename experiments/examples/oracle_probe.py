@@ -19,7 +19,7 @@ from solitaire_agents import load_pretrained
 
 from solitaire_env import DEALS, VectorOracleWrapper
 
-HELPS = {"auto_play": True, "prune_symmetric": True, "no_repeat": True}
+HELPS: dict[str, Any] = {"auto_play": True, "prune_symmetric": True, "no_repeat": True}
 
 
 def play(game: str, deals: range, explore: float) -> dict[str, Any]:

@@ -3,8 +3,8 @@
     python experiments/fitting/find_hard_deals.py EightOff-v0 HalfCell-v0 --table hard.json
 
 It goes on from the table as it is, and saves often, so it can be stopped at any time. For
-`hard-train`, a deal that a short search leaves undecided is passed over. For the other sets, it gets
-the proof of twin_proof.py and then a long search, and if neither decides it, the script ends.
+`hard-train`, a deal that a short search leaves undecided is passed over. For the other sets, it
+gets the proof of twin_proof.py and then a long search, and if neither decides it, the script ends.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import json
 from collections.abc import Iterator
 from itertools import accumulate, count, islice, pairwise
 from pathlib import Path
+from typing import Any
 
 from twin_proof import positions_of_proof
 
@@ -48,7 +49,7 @@ def hard_from(variant: Variant, first: int, must_decide: bool) -> Iterator[int]:
 
 def complete(path: Path, game: str, name: str, size: int) -> None:
     """The table holds the gaps between a set's deals, which take half the room."""
-    empty = {"format_version": HARD_DEALS_VERSION}
+    empty: dict[str, Any] = {"format_version": HARD_DEALS_VERSION}
     table = files.read_json(path, HARD_DEALS_VERSION) if path.exists() else empty
     deals = list(accumulate(table.setdefault(game, {}).get(name, [])))
     first = deals[-1] + 1 if deals else HARD_SETS[name].first

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from solitaire_agents.networks.card_network import CardNetwork, CardPolicy
 
 SHIPPED = ("pretrained", "pretrained-v1", "pretrained-plain")
-WITH_HELPS = {"observation": "board", **dict.fromkeys(HELPS, True)}
+WITH_HELPS: dict[str, Any] = {"observation": "board", **dict.fromkeys(HELPS, True)}
 
 
 def shipped_file(name: str, variant: Variant, transfer: bool = False) -> Path:

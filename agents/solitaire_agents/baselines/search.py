@@ -122,7 +122,7 @@ class SearchPolicy:
 def _chances(boards: Array, values: Array) -> Array:
     """A value is the expected reward, of which a win brings 1 and each card left brings 1/52."""
     whole = 1 + np.count_nonzero(boards[:, PILE_SLOTS], axis=1) / 52
-    return np.clip(values / whole, 0.02, 1)
+    return np.asarray(np.clip(values / whole, 0.02, 1))
 
 
 def _plan(position: Position, win: _Node | None) -> dict[Position, int]:
@@ -134,13 +134,13 @@ def _plan(position: Position, win: _Node | None) -> dict[Position, int]:
     return plan
 
 
-def _policy_for(game: str | Variant, budget: int) -> SearchPolicy:
+def search_policy(game: str | Variant, budget: int) -> SearchPolicy:
     return SearchPolicy(network_in(shipped_file("pretrained", Variant.of(game))), budget, Costs())
 
 
 def search_within(budget: int) -> Agent:
     """The agent that evaluates at most `budget` positions in a deal."""
-    policy_for = partial(_policy_for, budget=checks.whole_number("budget", budget, 1))
+    policy_for = partial(search_policy, budget=checks.whole_number("budget", budget, 1))
     name = "search" if budget == BUDGET else f"search-{budget}"
     return Agent(name, policy_for, WITH_HELPS, samples=False)
 

@@ -34,7 +34,7 @@ def successors(variant: Variant, boards: Array) -> list[list[Successor]]:
     scratch = np.empty((2, MAX_MOVES), np.int16)
     _write_successors(new_boards(variant, 2), boards, scratch, actions, children, keys, ends)
     children = children[: ends[-1]].copy()  # The search keeps views of it.
-    wins = ~children[:, PILE_SLOTS].any(axis=1)
+    wins = (np.count_nonzero(children[:, PILE_SLOTS], axis=1) == 0).tolist()
     found = list(map(Successor, actions[: ends[-1]].tolist(), children, map(bytes, keys), wins))
     return [found[start:end] for start, end in pairwise(ends.tolist())]
 

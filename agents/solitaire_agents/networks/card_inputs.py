@@ -140,7 +140,7 @@ def card_inputs(variant: Variant, codes: Array, masks: Array, dig_counts: bool =
 
 
 def _as_rows(records: Array) -> Array:
-    return records.view(np.float32).reshape(len(records), len(records.dtype))
+    return records.view(np.float32).reshape(len(records), len(records.dtype.names or ()))
 
 
 def padded(inputs: Inputs, rows: int, actions: int, multiple: int) -> Inputs:

@@ -206,7 +206,7 @@ class Run:
             if settings.hardest_by == "solver":
                 ordered = by_search(self.env.native.variant, head_start, sample)
             else:
-                keywords = self.keywords | {"head_start": head_start}
+                keywords: dict[str, Any] = self.keywords | {"head_start": head_start}
                 envs = SolitaireVectorEnv(settings.game, settings.num_envs, **keywords)
                 ordered = by_value(self.model.policy, envs, sample)
             self.env.native.configure(deals=ordered[:games])

@@ -57,7 +57,7 @@ def new_model(settings: ResolvedSettings, env: SolitaireVecEnv) -> MaskablePPO:
 
 def _checked_start(settings: ResolvedSettings, source: str, variant: Variant) -> Any:
     start = load_start(source, variant)
-    kind = {CardPolicy: "cards", PilePolicy: "piles"}.get(type(start), "mlp")
+    kind = next((name for name, own in _POLICIES.items() if own is type(start)), "mlp")
     if kind != settings.policy:
         raise ValueError(f"{source} holds the policy {kind}, and this run has {settings.policy}")
     if kind == "cards" and start.variant.build != variant.build:
