@@ -102,7 +102,7 @@ def cards_from(board: Board, cards: Lanes) -> Lanes:
 def builds_on(board: Board, card: int, parent: int) -> bool:
     # Suits C D H S: flipping one of the two suit bits changes the colour.
     difference, alternates = (card + 4) ^ parent, 1 - board.in_suit
-    return bool(np.uint64(difference - alternates) <= np.uint64(alternates))  # 0, or else 1 or 2
+    return bool(((difference - alternates) & 255) <= alternates)  # 0, or else 1 or 2
 
 
 @helper

@@ -10,7 +10,8 @@ from support import ROOT
 
 from solitaire_env import Position
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+# Importing TorchRL loads Ray and changes PyTorch's settings, so these run apart from `make test`.
+pytestmark = [pytest.mark.scripts, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 
 def check_rollout(env):

@@ -73,7 +73,7 @@ def test_policies_train_under_house_rules(solitaire, refused, game, policy):
     assert list(Path("run/tensorboard").glob("events.*"))
     hint = output.splitlines()[-1].partition("solitaire ")[2]
     assert solitaire(f"{hint} --deals 1-2")[0] == 0
-    assert "other rules: columns=9" in refused(f"evaluate {game} --agent run")
+    assert "other rules: columns=9" in refused(f"evaluate {game} --agent run --deterministic")
 
 
 def test_the_same_seed_gives_the_same_weights(solitaire):

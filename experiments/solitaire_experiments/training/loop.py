@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -134,8 +135,8 @@ class Run:
         self._use_bfloat16(self.settings.precision == "bfloat16")
         try:
             row = self._imitate() if self.done < self.settings.imitation else self._reinforce()
-        except ValueError as error:
-            if "logits" in str(error) or "probs" in str(error):  # PyTorch's check of a distribution
+        except (ValueError, RuntimeError) as error:
+            if re.search("logits|probs|probability tensor", str(error)):  # a distribution's checks
                 raise self._divergence() from None
             raise
         finally:

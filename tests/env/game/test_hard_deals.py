@@ -91,7 +91,7 @@ def test_other_rules_are_told_how_to_find_their_own():
             deal_numbers("hard-test", rules)
     with pytest.raises(ValueError, match=r"hard_deals\(game"):
         gym.make("HalfCell-v0", cells=3, deals="hard-train")
-    with pytest.raises(ValueError, match="did you mean 'hard-test'"):
+    with pytest.raises(ValueError, match="'hard-train', not 'hard_test'"):
         deal_numbers("hard_test", "EightOff")
     with pytest.raises(ValueError, match="deals a card to every cell"):
         hard_deals("ForeCell", [1])
