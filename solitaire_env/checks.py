@@ -62,3 +62,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f'{error.name} is not installed; run: pip install "solitaire-env[{extra}]"',
             name=error.name,
         ) from None
+
+
+def printable(text: str) -> str:
+    """Text from a user, which must not steer the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)

@@ -94,6 +94,14 @@ def is_unused(folder: Path) -> bool:
     return all(entry.name == _LOCK or entry.match(_PARTIAL) for entry in folder.iterdir())
 
 
+def require_resumable(folder: Path, is_ours: bool, held: str, resume: bool) -> None:
+    """Refuse a folder in use, unless it holds this kind of work and the user asked to go on."""
+    if not is_ours:
+        raise FileExistsError(f"{folder} exists and is not an empty folder; choose another")
+    if not resume:
+        raise FileExistsError(f"{folder} holds {held}; choose another folder, or resume it")
+
+
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """Keep other processes from writing to `folder`. The lock ends with the process.

@@ -64,7 +64,7 @@ class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         arguments = _checked(label_actions, end_when_lost, max_states)
         RecordConstructorArgs.__init__(self, **arguments)
         gym.Wrapper.__init__(self, env)
-        self._labels_actions, self._ends_when_lost, max_states = arguments.values()
+        self._labels_actions, self._ends_when_lost = label_actions, end_when_lost
         self._oracle = Oracle(self._core.variant, 1, self._labels_actions, max_states)
         self._has_ended = False
 
@@ -136,7 +136,7 @@ class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
         arguments = _checked(label_actions, end_when_lost, max_states)
         RecordConstructorArgs.__init__(self, **arguments)
         VectorWrapper.__init__(self, env)
-        self._labels_actions, self._ends_when_lost, max_states = arguments.values()
+        self._labels_actions, self._ends_when_lost = label_actions, end_when_lost
         self._oracle = Oracle(self._core.variant, self.num_envs, self._labels_actions, max_states)
 
     def reset(
@@ -164,7 +164,7 @@ class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
             core.autoreset_mode = mode
         self._add_labels(infos, np.ones(self.num_envs, np.bool_))
         if self._ends_when_lost:
-            terminated = terminated | was_running & (infos["winnable"] == LOST)
+            terminated = terminated | (was_running & (infos["winnable"] == LOST))
             episodes["is_over"] |= terminated
         if mode is AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
             observations = self._restart_at_once(ended, observations, infos)

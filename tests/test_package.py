@@ -48,8 +48,14 @@ def test_imports_follow_the_order_of_the_folders():
 
 
 def test_no_imports_go_in_a_circle():
+    def home_of(name):
+        if name in SOURCES:
+            return name
+        package = name if f"{name}.__init__" in SOURCES else name.rpartition(".")[0]
+        return f"{package}.__init__" if "." in package else package  # A top's names load lazily.
+
     graph = {
-        module: {name for name in imported_by(module) if (module, name) not in EXCEPTIONS}
+        module: {home_of(name) for name in imported_by(module) if (module, name) not in EXCEPTIONS}
         for module in SOURCES
     }
     assert set(SOURCES) <= set(TopologicalSorter(graph).static_order())

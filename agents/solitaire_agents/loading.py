@@ -1,7 +1,7 @@
 """Agents by name, as the command line gives them."""
 
-import importlib
 import os
+import pkgutil
 import re
 import sys
 from dataclasses import replace
@@ -57,8 +57,8 @@ def load_agent(source: files.PathLike) -> Agent:
         agent = as_agent(stored, str(path))
         takes_argmax = path.suffix == _WEIGHTS_SUFFIX and agent.keywords["no_repeat"]
         return replace(agent, samples=False) if takes_argmax else agent
-    if match := re.fullmatch(r"(\w[\w.]*):(\w+)", name):
-        return replace(_imported(*match.groups()), name=name)
+    if re.fullmatch(r"\w[\w.]*:\w+", name):
+        return replace(as_agent(imported("agent", name)), name=name)
     raise ValueError(
         f"unknown agent {name!r}; give {', '.join(BASELINES)}, a training run's folder, "
         "a weights file, a saved SB3 model, or module:name"
@@ -89,13 +89,11 @@ def _stored_policy(path: Path) -> Any:
     return None
 
 
-def _imported(module_name: str, name: str) -> Agent:
+def imported(kind: str, name: str) -> Any:
+    """The user's `module:name`, from the current folder or the path."""
     if os.getcwd() not in sys.path:  # as `python -m` would; an installed command does not
         sys.path.insert(0, os.getcwd())
     try:
-        module = importlib.import_module(module_name)
-    except ImportError as error:
-        raise ValueError(f"cannot import the agent's module {module_name}: {error}") from None
-    if not hasattr(module, name):
-        raise ValueError(f"the module {module_name} has no {name}")
-    return as_agent(getattr(module, name))
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"cannot import the {kind} {name}: {error}") from None

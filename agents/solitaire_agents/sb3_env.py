@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 from typing_extensions import Unpack
 
-from solitaire_env import SolitaireVectorEnv, VectorOracleWrapper, checks
+from solitaire_env import SolitaireVectorEnv, Variant, VectorOracleWrapper, checks
 from solitaire_env.core.board import Array
 from solitaire_env.envs.settings import EnvKeywords
 
@@ -31,7 +31,7 @@ class SolitaireVecEnv(VecEnv):
     is the `SolitaireVectorEnv` inside.
 
     Args:
-        game: An id such as "EightOff-v0".
+        game: An id such as "EightOff-v0", or a `Variant`.
         num_envs: The games played side by side.
         end_when_lost: Whether the solver ends an episode at the move that loses it.
         **keywords: Those of `SolitaireVectorEnv`, but for `autoreset_mode`.
@@ -50,7 +50,7 @@ class SolitaireVecEnv(VecEnv):
 
     def __init__(
         self,
-        game: str,
+        game: str | Variant,
         num_envs: int = 256,
         *,
         end_when_lost: bool = False,
@@ -60,7 +60,9 @@ class SolitaireVecEnv(VecEnv):
             game, num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **keywords
         )
         if checks.flag("end_when_lost", end_when_lost):
-            self._oracle = VectorOracleWrapper(self.native, False, True, _ORACLE_STATES)
+            self._oracle = VectorOracleWrapper(
+                self.native, end_when_lost=True, max_states=_ORACLE_STATES
+            )
         self._started = time.time()
         self._returns = np.zeros(self.native.num_envs)
         self._lengths = np.zeros(self.native.num_envs, np.int64)

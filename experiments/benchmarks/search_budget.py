@@ -12,19 +12,19 @@ from solitaire_agents import pretrained
 from solitaire_agents.baselines.pretrained import WITH_HELPS
 from solitaire_agents.baselines.search import search_policy
 from solitaire_experiments.plots import figure
-from solitaire_experiments.tables import markdown_table
+from solitaire_experiments.scorecard.scores import rate_cell
+from solitaire_experiments.tables import Row, markdown_table
 
 from solitaire_env import Report, deal_numbers, evaluate
 
 GAMES = ("EightOff-v0", "HalfCell-v0")
 
 
-def row(game: str, budget: str, report: Report, evaluated: float) -> dict[str, str]:
-    low, high = report.interval
+def row(game: str, budget: str, report: Report, evaluated: float) -> Row:
     return {
         "game": game,
         "budget": budget,
-        "win rate": f"{report.win_rate:.2%} ({100 * low:.2f} to {100 * high:.2f})",
+        "win rate": rate_cell(report.win_rate, *report.interval),
         "evaluated a deal": f"{evaluated:.0f}",
     }
 

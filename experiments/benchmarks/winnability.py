@@ -12,7 +12,7 @@ from pathlib import Path
 from solitaire_experiments.tables import markdown_table
 
 from solitaire_env import DEALS
-from solitaire_env.evaluation.report import wilson_interval
+from solitaire_env.evaluation.totals import wilson_interval
 from solitaire_env.solver.deal_verdicts import solve_deals
 
 # The name, the id, the cells, and the published percentage.

@@ -106,21 +106,21 @@ def scratch(done: Search) -> tuple[Array, Array, Array, Array]:
 def options_along(done: Search, path: Array) -> Array:
     options = np.full((len(path), OPTIONS, TRAITS), NO_OPTION, np.int16)
     survey, moves = np.empty(1, SURVEY), np.empty(MAX_MOVES, np.int16)
-    list_traits(*scratch(done), survey, moves, done.keys, done.nodes, path, options)
+    list_traits(*scratch(done), survey, moves, done.tables.keys, done.tables.nodes, path, options)
     return options
 
 
 def measure(done: Search, nodes: Array) -> Array:
     """The counts of these nodes, with the moves made so far as a last column."""
     counts = np.empty((nodes.size, COUNTS), np.float32)
-    count_keys(*scratch(done), done.keys[nodes.ravel()], counts)
-    costs = done.nodes["cost"][nodes.ravel()]
+    count_keys(*scratch(done), done.tables.keys[nodes.ravel()], counts)
+    costs = done.tables.nodes["cost"][nodes.ravel()]
     return np.column_stack([counts, costs]).astype(np.int16).reshape(*nodes.shape, COUNTS + 1)
 
 
 def winning_path(done: Search) -> Array:
     """The nodes between the start and the win."""
-    parents = done.nodes["parent"]
+    parents = done.tables.nodes["parent"]
     path = [parents[done.stored - 1]]
     while path[-1] > 0:
         path.append(parents[path[-1]])
@@ -130,10 +130,10 @@ def winning_path(done: Search) -> Array:
 def collect(
     position: Position, network: Array, rng: np.random.Generator, with_beam: bool
 ) -> dict[str, Array]:
-    first = Search(position, network, STATE_LIMIT)
+    first = Search(position, STATE_LIMIT, network=network)
     if first.run() != search.FOUND or len(path := winning_path(first)) == 0:
         return {}
-    parents = first.nodes["parent"][1 : first.stored]
+    parents = first.tables.nodes["parent"][1 : first.stored]
     expanded, moment = np.unique(parents, return_index=True)
     vain = np.flatnonzero(~np.isin(expanded, path) & (expanded > 0))
     vain = rng.permutation(vain)[:MISTAKES]
@@ -141,14 +141,16 @@ def collect(
     waiting = path[np.minimum(later, len(path) - 1)]
     lessons = {"mistakes": measure(first, np.column_stack([waiting, expanded[vain]]))}
 
-    beam = Search(position, network, STATE_LIMIT, beam_width=BEAM_WIDTH)
+    beam = Search(position, STATE_LIMIT, BEAM_WIDTH, network)
     if with_beam and beam.run() == search.FOUND and len(path := winning_path(beam)):
-        parents = beam.nodes["parent"][: beam.stored]
+        parents = beam.tables.nodes["parent"][: beam.stored]
         rivals = [np.flatnonzero(parents == parents[node]) for node in path]
         choices = np.column_stack([path, [np.resize(rng.permutation(r), RIVALS) for r in rivals]])
         lessons["choices"] = measure(beam, choices)
         lessons["options"] = options_along(beam, path)
-        lessons["left"] = beam.nodes["cost"][beam.stored - 1] - beam.nodes["cost"][path]
+        lessons["left"] = (
+            beam.tables.nodes["cost"][beam.stored - 1] - beam.tables.nodes["cost"][path]
+        )
     return lessons
 
 
@@ -218,7 +220,7 @@ def starting_network() -> Array:
 def validate(variant: Variant, network: Array, deals: int) -> tuple[float, float]:
     """Mean positions stored and mean actions, over the deals that were won."""
     searches = (
-        Search(Position.deal(variant, deal), network, STATE_LIMIT)
+        Search(Position.deal(variant, deal), STATE_LIMIT, network=network)
         for deal in DEALS["validation"][-deals:]
     )
     runs = [(s.stored, len(s.actions())) for s in searches if s.run() == search.FOUND]

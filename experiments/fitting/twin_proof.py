@@ -25,6 +25,7 @@ from solitaire_env.core.board import (
     copy,
     depth,
     load,
+    next_home,
 )
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.rules import MAX_MOVES, NO_MOVE, head_of, list_moves, pack, play, safe_move
@@ -111,7 +112,7 @@ def _expand(
             stored = _store(child, keys, index, stored)
         # Only a move home can tell twins apart.
         for suit in range(SUITS):
-            card = SUITS * (board.home[suit] + 1) + suit
+            card = next_home(board, suit)
             if _may_trade(board, card) and depth(board, card ^ _TWIN) == 0:
                 for word in range(KEY_WORDS):
                     key[word] = keys[row, word]

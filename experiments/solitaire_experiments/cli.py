@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from solitaire_env import __version__
+from solitaire_env.checks import printable
 from solitaire_env.jobs.runner import OtherWeightsError
 from solitaire_experiments.commands import (
     benchmark,
@@ -23,7 +24,6 @@ from solitaire_experiments.commands import (
     solve,
     train,
 )
-from solitaire_experiments.tables import printable
 
 COMMANDS = (train, evaluate, benchmark, compare, solve, replay, play, dataset)
 BAD_INPUT, INTERRUPTED = 2, 130

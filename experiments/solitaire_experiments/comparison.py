@@ -9,13 +9,8 @@ from typing import Any, TypeAlias
 
 from solitaire_env import Report
 from solitaire_env.envs.settings import HELPS, Settings
-from solitaire_env.evaluation.report import (
-    count_episode,
-    format_game,
-    format_helps,
-    format_play,
-    total_episodes,
-)
+from solitaire_env.evaluation.report import format_game, format_helps, format_play
+from solitaire_env.evaluation.totals import count_episode, total_episodes
 from solitaire_experiments.significance import mean_interval, paired_p_value, welch_test
 from solitaire_experiments.tables import Row, number, span
 

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from solitaire_env import files
+from solitaire_env.checks import printable
 from solitaire_env.core.board import Array
 from solitaire_experiments.comparison import Entry
-from solitaire_experiments.tables import printable
 
 Curve = tuple[Array, Array]  # one run's x values and validation win rates
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solitaire_env.core.board import Array
-from solitaire_env.evaluation.report import wilson_interval
+from solitaire_env.evaluation.totals import wilson_interval
 
 _RESAMPLES, _AT_ONCE = 10_000, 500
 

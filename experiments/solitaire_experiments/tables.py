@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from solitaire_env import files
-from solitaire_env.evaluation.report import printable as printable
+from solitaire_env.checks import printable
 
 TABLE_SUFFIXES = (".csv", ".md", ".tex")
 _LATEX = {

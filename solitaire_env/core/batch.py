@@ -24,8 +24,10 @@ from solitaire_env.core.rules import NO_MOVE, find_move, write_mask
 
 DRAW, HANDED_IN = -1, 0  # in place of a deal number
 KEEP = -1  # in place of `step_game`'s action: only show the game
-TERMINATED, TRUNCATED, IS_SUCCESS, ILLEGAL_ACTION = range(4)  # the rows of `flags`
-DEAL, CARDS_HOME = range(2)  # the rows of `counts`
+TERMINATED, TRUNCATED, IS_SUCCESS, ILLEGAL_ACTION, FLAGS = range(
+    5
+)  # the rows of `flags`, and their number
+DEAL, CARDS_HOME, COUNTS = range(3)  # the same for `counts`
 
 _BLOCK = 16
 _BOARD_LINES, _EPISODE_LINES = -(-BOARD.itemsize // CACHE_LINE), 2  # Few moves are ever listed.

@@ -1,4 +1,4 @@
-"""One-instruction questions about a set that is held in an integer's bits."""
+"""Questions about a set that is held in an integer's bits."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 import numba
 from numba.core.cgutils import false_bit
 from numba.extending import intrinsic
+
+from solitaire_env.core.compiler import helper
 
 
 def _instruction(build: Callable[[Any, Any], Any]) -> Callable[[int], int]:
@@ -21,3 +23,8 @@ lowest_bit = _instruction(lambda builder, bits: builder.cttz(bits, false_bit))
 highest_bit = _instruction(
     lambda builder, bits: builder.sub(bits.type(63), builder.ctlz(bits, false_bit))
 )
+
+
+@helper
+def has_bit(bits: int, place: int) -> int:
+    return (bits >> place) & 1

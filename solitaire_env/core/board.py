@@ -1,7 +1,6 @@
 """A position as kernels hold it: the cards, and the tables that make every look-up one read.
 
 A card's code is 4 * rank + suit, with ranks 1 to 13 and suits C D H S. Code 0 is no card.
-So `card >> 2` is its rank, `card & 3` its suit, and `card + 4` the next card of that suit.
 """
 
 from typing import Any, TypeAlias
@@ -20,6 +19,7 @@ Array: TypeAlias = NDArray[Any]
 FIRST_CARD, CARD_END = 4, 56
 SUITS, DECK_SIZE = 4, 52
 KING = 13
+NEXT_RANK = SUITS  # what adding one rank adds to a code
 NOWHERE = 19  # the pile of a card that is home or does not exist
 FAR = 100  # that pile's height, so that no such card seems within reach
 HOME, FLOOR, CELL = 0, 1, 2  # what `under` holds for a card that lies on no other card
@@ -67,6 +67,22 @@ BOARD = np.dtype(
 
 
 @helper
+def rank_of(card: int) -> int:
+    return card >> 2
+
+
+@helper
+def suit_of(card: int) -> int:
+    return card & 3
+
+
+@helper
+def next_home(board: Board, suit: int) -> int:
+    """The card that this suit's foundation takes next."""
+    return int(NEXT_RANK * (board.home[suit] + 1) + suit)
+
+
+@helper
 def first_slot(board: Board, pile: int) -> int:
     """Where a pile starts in `slots`. The foundations follow the last cell."""
     columns_before = pile if pile < board.columns else board.columns
@@ -99,10 +115,15 @@ def cards_from(board: Board, cards: Lanes) -> Lanes:
 
 
 @helper
-def builds_on(board: Board, card: int, parent: int) -> bool:
+def fits_on(in_suit: bool, card: int, parent: int) -> bool:
     # Suits C D H S: flipping one of the two suit bits changes the colour.
-    difference, alternates = (card + 4) ^ parent, 1 - board.in_suit
+    difference, alternates = (card + NEXT_RANK) ^ parent, 1 - in_suit
     return bool(((difference - alternates) & 255) <= alternates)  # 0, or else 1 or 2
+
+
+@helper
+def builds_on(board: Board, card: int, parent: int) -> bool:
+    return fits_on(board.in_suit, card, parent)
 
 
 @helper
@@ -166,7 +187,7 @@ def put(board: Board, pile: int, card: int) -> None:
 @helper
 def put_home(board: Board, card: int) -> None:
     """Make `card` the top of its foundation."""
-    rank, suit = card >> 2, card & 3
+    rank, suit = rank_of(card), suit_of(card)
     board.cards_home += rank - board.home[suit]
     board.home[suit] = rank
     board.slots[first_slot(board, board.piles) + suit] = card

@@ -12,6 +12,7 @@ from solitaire_env.core.board import (
     clear,
     put,
     put_home,
+    rank_of,
 )
 from solitaire_env.core.compiler import helper
 
@@ -40,8 +41,8 @@ def deal(board: Board, number: int, head_start: int, dealt_cells: Array, deck: A
         pick = np.uint32(draw) % np.uint32(left)  # Unsigned division is the quickest.
         card = deck[pick] & ANY_CARD
         deck[pick] = deck[left - 1]
-        if card >> 2 <= head_start:
-            if card >> 2 == head_start:
+        if rank_of(card) <= head_start:
+            if rank_of(card) == head_start:
                 put_home(board, card)
             continue
         in_cell = dealt >= to_columns

@@ -10,7 +10,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from solitaire_env.core.bits import lowest_bit
 from solitaire_env.core.board import (
+    ANY_CARD,
+    ANY_PILE,
     CARD_END,
     DECK_SIZE,
     KEY_WORDS,
@@ -21,11 +24,13 @@ from solitaire_env.core.board import (
     card_at,
     depth,
     nearest,
+    next_home,
     of_building_suits,
+    rank_of,
+    suit_of,
 )
 from solitaire_env.core.compiler import helper
-from solitaire_env.core.rules import lowest_bit
-from solitaire_env.core.steps import CARD_MASK, PILE_MASK, full_cells, full_columns
+from solitaire_env.core.steps import full_cells, full_columns
 
 Network: TypeAlias = Any  # one record of dtype `search.NETWORK`
 Tally: TypeAlias = Any  # one record of dtype TALLY
@@ -92,17 +97,17 @@ CLUBS = sum(1 << card for card in range(0, CARD_END, SUITS))  # a bit for each
 
 @helper
 def _in_byte(value: int, place: int) -> int:
-    return value << 8 * (place % 8)
+    return value << (8 * (place % 8))
 
 
 @helper
 def _byte(word: int, place: int) -> int:
-    return (word >> 8 * (place % 8)) & 0xFF
+    return (word >> (8 * (place % 8))) & 0xFF
 
 
 @helper
 def _in_quarter(value: int, place: int) -> int:
-    return value << 16 * (place % 4)
+    return value << (16 * (place % 4))
 
 
 @helper
@@ -112,14 +117,14 @@ def breaks_in(tally: Tally) -> int:
 
 @helper
 def _tally_card(board: Board, card: int, beneath: Tally, tally: Tally) -> None:
-    rank, level, run, held = card >> 2, board.level[card], board.run[card], beneath.held
+    rank, level, run, held = rank_of(card), board.level[card], board.run[card], beneath.held
     lowest = beneath.lowest if level else KING
     parent, other_parent = of_building_suits(board, card + SUITS)
-    lower_in_suit = (CLUBS << (card & 3)) & ((1 << card) - 1)
+    lower_in_suit = (CLUBS << suit_of(card)) & ((1 << card) - 1)
     on_floor = level == 0
     is_break = (run == 1) & (not on_floor)
     over_lower, over_suit = rank > lowest, (held & lower_in_suit) != 0
-    over_parent = (held >> parent | held >> other_parent) & 1
+    over_parent = ((held >> parent) | (held >> other_parent)) & 1
     if_break = (
         _in_byte(1, BREAKS)
         | _in_byte(over_lower, BREAKS_OVER_LOWER)
@@ -128,7 +133,7 @@ def _tally_card(board: Board, card: int, beneath: Tally, tally: Tally) -> None:
         | _in_byte(rank == KING, BREAKING_KINGS)
     )
     disorder = beneath.disorder + (
-        is_break * if_break
+        (is_break * if_break)
         | _in_byte(over_lower, OVER_LOWER)
         | _in_byte(over_suit, OVER_SUIT)
         | _in_byte(on_floor & (rank == KING), FLOOR_KINGS)
@@ -147,7 +152,7 @@ def _tally_card(board: Board, card: int, beneath: Tally, tally: Tally) -> None:
         | _in_byte((breaks > 0) * (run - 1), BUILT_ON_BREAKS)
     )
     tally.disorder = disorder
-    tally.held = held | 1 << card
+    tally.held = held | (1 << card)
     tally.head = card if is_break else beneath.head
     tally.lowest = min(lowest, rank)
     tally.lowness = beneath.lowness + KING - rank
@@ -160,14 +165,14 @@ def update_tallies(board: Board, tallies: Array, tallied: Array) -> None:
     for word in range(KEY_WORDS):
         difference = board.words[word] ^ tallied[word]
         tallied[word] = board.words[word]
-        moved |= _nonzero_bytes(difference) << 8 * word
+        moved |= _nonzero_bytes(difference) << (8 * word)
     while moved:
         card = lowest_bit(moved)
         moved &= moved - 1
         column, level = board.pile[card], board.level[card]
         if column < board.columns:
             # If a card beneath has moved too, its turn comes, and tallies these again.
-            beneath = board.under[card] & CARD_MASK if level else 0
+            beneath = board.under[card] & ANY_CARD if level else 0
             for place in range(level, board.height[column]):
                 card = card_at(board, column, place)
                 _tally_card(board, card, tallies[beneath], tallies[card])
@@ -181,7 +186,7 @@ def _nonzero_bytes(word: int) -> int:
     carries = ((word + 0x3F3F3F3F3F3F3F3F) >> 6) & 0x0101010101010101
     carries |= carries >> 7
     carries |= carries >> 14
-    return (carries | carries >> 28) & 0xFF
+    return (carries | (carries >> 28)) & 0xFF
 
 
 @helper
@@ -189,7 +194,7 @@ def count(board: Board, parent: Board, destination: int, tallies: Array, counts:
     """Count a board that differs from the tallied `parent` by a move, and by cards gone home."""
     grown = -1
     if destination < board.columns and board.height[destination] > parent.height[destination]:
-        grown, beneath = destination, parent.top[destination] & CARD_MASK
+        grown, beneath = destination, parent.top[destination] & ANY_CARD
         for level in range(parent.height[grown], board.height[grown]):
             _tally_card(board, card_at(board, grown, level), tallies[beneath], tallies[_CARRIED])
             beneath = _CARRIED
@@ -197,8 +202,8 @@ def count(board: Board, parent: Board, destination: int, tallies: Array, counts:
     disorder = weight = shape = placeable = 0
     columns = full_columns(board)
     while columns:
-        column, columns = lowest_bit(columns) & PILE_MASK, columns & (columns - 1)
-        tally = tallies[_CARRIED if column == grown else board.top[column] & CARD_MASK]
+        column, columns = lowest_bit(columns) & ANY_PILE, columns & (columns - 1)
+        tally = tallies[_CARRIED if column == grown else board.top[column] & ANY_CARD]
         disorder += tally.disorder
         weight += tally.weight
         shape += tally.shape
@@ -206,7 +211,7 @@ def count(board: Board, parent: Board, destination: int, tallies: Array, counts:
     for place in range(BREAKS, BREAK_RISE):
         counts[place] = _byte(disorder, place)
     for place in range(BREAK_RISE, SORTED_COLUMNS):
-        counts[place] = (weight >> 16 * (place % 4)) & 0xFFFF
+        counts[place] = (weight >> (16 * (place % 4))) & 0xFFFF
     for place in range(SORTED_COLUMNS, CARDS_LEFT):
         counts[place] = _byte(shape, place)
     counts[PLACEABLE_RUNS] = placeable
@@ -220,7 +225,7 @@ def _count_foundations(board: Board, counts: Array) -> None:
     nearest_next, least_home, most_home = _DEEPEST_NEXT, KING, 0
     for suit in range(SUITS):
         rank = board.home[suit]
-        card = SUITS * (rank + 1) + suit
+        card = next_home(board, suit)
         nearest_next = min(nearest_next, depth(board, card))
         first += depth(board, card) * (rank < KING)
         second += depth(board, card + SUITS) * (rank < KING - 1)
@@ -239,10 +244,10 @@ def _count_cells(board: Board, counts: Array) -> None:
     gaps = kings = placeable = over_parents = 0
     cells = full_cells(board)
     while cells:
-        card, cells = board.top[lowest_bit(cells) & PILE_MASK] & CARD_MASK, cells & (cells - 1)
+        card, cells = board.top[lowest_bit(cells) & ANY_PILE] & ANY_CARD, cells & (cells - 1)
         over_parent = min(nearest(board, card + SUITS), _DEEPEST_PARENT)
-        gaps += (card >> 2) - board.home[card & 3]
-        kings += card >> 2 == KING
+        gaps += rank_of(card) - board.home[suit_of(card)]
+        kings += rank_of(card) == KING
         placeable += over_parent == 0
         over_parents += over_parent
     counts[EMPTY_CELLS] = board.empty_cells

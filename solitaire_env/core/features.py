@@ -12,6 +12,7 @@ from solitaire_env.core.board import (
     Board,
     cards_from,
     depth,
+    next_home,
     of_building_suits,
 )
 from solitaire_env.core.compiler import helper
@@ -44,7 +45,8 @@ PILE_FIELDS = (
 ROW = len(PILE_FIELDS)
 _BLOCKS_SUIT, _HOME_NEARNESS = map(PILE_FIELDS.index, ("blocks_suit", "home_nearness"))
 
-_EMPTY_CELLS, _EMPTY_COLUMNS, _CARDS_HOME, _FOUNDATIONS = range(4)
+TOTAL_FIELDS = ("empty_cells", "empty_columns", "cards_home", "foundations")  # The last has four.
+_EMPTY_CELLS, _EMPTY_COLUMNS, _CARDS_HOME, _FOUNDATIONS = range(len(TOTAL_FIELDS))
 TOTALS = _FOUNDATIONS + SUITS
 
 _MOST_CELLS, _MOST_COLUMNS, _TALLEST = 8, 10, 25  # under any rules
@@ -124,7 +126,7 @@ def write_features(board: Board, out: Array) -> None:
         rank = board.home[suit]
         rest[_FOUNDATIONS + suit] = rank / KING
         if rank < KING:
-            card = (4 * (rank + 1) + suit) & ANY_CARD
+            card = next_home(board, suit) & ANY_CARD
             place = ROW * (board.pile[card] & ANY_PILE) + _HOME_NEARNESS
             nearness = _NEARNESS[depth(board, card)]
             out[place] = nearness if nearness > out[place] else out[place]

@@ -31,7 +31,7 @@ def is_empty(frontier: Frontier) -> bool:
 
 @helper
 def push(frontier: Frontier, heap: Array, priority: int, node: int) -> None:
-    entry = min(priority, _HIGHEST_PRIORITY) << _NODE_BITS | (_LAST_NODE - node)
+    entry = (min(priority, _HIGHEST_PRIORITY) << _NODE_BITS) | (_LAST_NODE - node)
     if not frontier.has_held:
         frontier.has_held, frontier.held = 1, entry
         return

@@ -94,7 +94,7 @@ def remember(episode: Episode, history: Array, card: int, left: int, support: in
     episode.hash = _hash_after(episode, card, left, support)
     first = episode.remembered
     history[-1 - first] = (
-        (episode.hash >> _CHANGE_BITS << _CHANGE_BITS) | (card << _CARD_SHIFT) | left
+        ((episode.hash >> _CHANGE_BITS) << _CHANGE_BITS) | (card << _CARD_SHIFT) | left
     )
     episode.remembered += 1
     if episode.remembered > _ENTRIES_PER_WORD * episode.filter_words:
@@ -111,7 +111,7 @@ def remember(episode: Episode, history: Array, card: int, left: int, support: in
 def may_repeat(episode: Episode, history: Array, board: Board, card: int, support: int) -> bool:
     """False only if laying `card` on `support` surely gives a new position."""
     word, bits = _in_filter(episode, _hash_after(episode, card, board.under[card], support))
-    return bool(history[word] & bits == bits)
+    return bool((history[word] & bits) == bits)
 
 
 @helper

@@ -7,13 +7,25 @@ how seldom a short win makes such a move. No verdict depends on it.
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
-from solitaire_env.core.board import FIRST_CARD, FLOOR, NOWHERE, SUITS, Array, Board
+from solitaire_env.core.bits import has_bit, highest_bit, lowest_bit
+from solitaire_env.core.board import (
+    ANY_CARD,
+    ANY_PILE,
+    FIRST_CARD,
+    FLOOR,
+    NOWHERE,
+    SUITS,
+    Array,
+    Board,
+    next_home,
+    rank_of,
+    suit_of,
+)
 from solitaire_env.core.compiler import helper
 from solitaire_env.core.estimate import CLUBS, breaks_in
-from solitaire_env.core.rules import head_of, lowest_bit, unpack
-from solitaire_env.core.steps import CARD_MASK, PILE_MASK, full_cells, full_columns
+from solitaire_env.core.rules import head_of, unpack
+from solitaire_env.core.steps import full_cells, full_columns
 
 Survey: TypeAlias = Any  # one record of dtype SURVEY
 
@@ -40,8 +52,8 @@ _DEEP = 7
 @helper
 def _in_building_suits(board: Board, cards: int) -> int:
     """`of_building_suits` for a set of cards. Suits are C D H S."""
-    black, red = (cards | cards >> 3) & CLUBS, (cards >> 1 | cards >> 2) & CLUBS
-    return cards if board.in_suit else black * 0b0110 | red * 0b1001
+    black, red = (cards | (cards >> 3)) & CLUBS, ((cards >> 1) | (cards >> 2)) & CLUBS
+    return cards if board.in_suit else (black * 0b0110) | (red * 0b1001)
 
 
 @helper
@@ -50,45 +62,39 @@ def take_survey(board: Board, tallies: Array, laid: int, bared: int, survey: Sur
     tops = seconds = movable = 0
     piles = full_columns(board) | full_cells(board)
     while piles:
-        pile, piles = lowest_bit(piles) & PILE_MASK, piles & (piles - 1)
-        top, is_column = board.top[pile] & CARD_MASK, pile < board.columns
+        pile, piles = lowest_bit(piles) & ANY_PILE, piles & (piles - 1)
+        top, is_column = board.top[pile] & ANY_CARD, pile < board.columns
         tops |= is_column << top
         seconds |= 1 << board.under[top]
-        movable |= 1 << top | is_column << tallies[top].head
+        movable |= (1 << top) | (is_column << tallies[top].head)
     cards = -1 << FIRST_CARD
-    survey.placeable = _in_building_suits(board, tops) >> SUITS & cards
-    survey.nearly_placeable = _in_building_suits(board, seconds) >> SUITS & cards
+    survey.placeable = (_in_building_suits(board, tops) >> SUITS) & cards
+    survey.nearly_placeable = (_in_building_suits(board, seconds) >> SUITS) & cards
     survey.supporting = _in_building_suits(board, movable & cards) << SUITS
     survey.laid_pile, survey.bared_pile = board.pile[laid], board.pile[bared]
     for pile in range(NOWHERE + 1):
         survey.next_levels[pile] = survey.second_levels[pile] = 0
     for suit in range(SUITS):
-        card = (SUITS * (board.home[suit] + 1) + suit) & CARD_MASK
-        second = (card + SUITS) & CARD_MASK
-        survey.next_levels[board.pile[card] & PILE_MASK] |= 1 << board.level[card]
-        survey.second_levels[board.pile[second] & PILE_MASK] |= 1 << board.level[second]
+        card = next_home(board, suit) & ANY_CARD
+        second = (card + SUITS) & ANY_CARD
+        survey.next_levels[board.pile[card] & ANY_PILE] |= 1 << board.level[card]
+        survey.second_levels[board.pile[second] & ANY_PILE] |= 1 << board.level[second]
 
 
 @helper
 def _dig(levels: int, height: int) -> int:
     """How many cards of a column of this height cover the highest of these levels, up to _DEEP."""
     beneath = levels & ((1 << height) - 1)
-    highest = 63 - leading_zeros(beneath)  # type: ignore[call-arg]
-    return int(min(height - 1 - highest + _DEEP * (beneath == 0), _DEEP))
-
-
-@helper
-def _has(cards: int, card: int) -> int:
-    return cards >> card & 1
+    return min(height - 1 - highest_bit(beneath) + _DEEP * (beneath == 0), _DEEP)
 
 
 @helper
 def traits_of(board: Board, tallies: Array, survey: Survey, move: int) -> tuple[int, ...]:
     """Each trait packs a few small facts into a number below TRAIT_VALUES."""
     source, destination, _ = unpack(move)
-    card = head_of(board, move) & CARD_MASK
-    rank, left, bared = card >> 2, board.level[card], board.under[card] & CARD_MASK
-    target = board.top[destination] & CARD_MASK
+    card = head_of(board, move) & ANY_CARD
+    rank, left, bared = rank_of(card), board.level[card], board.under[card] & ANY_CARD
+    target = board.top[destination] & ANY_CARD
     # From the floor, a cell, a card that it does not build on, or one that it does.
     lift = min(bared - FLOOR, 2) + (board.run[card] > 1)
     # To a card, an empty column, a cell, or home.
@@ -99,10 +105,10 @@ def traits_of(board: Board, tallies: Array, survey: Survey, move: int) -> tuple[
     dig = _dig(survey.next_levels[source], left)
     second_dig = _dig(survey.second_levels[source], left)
     openings = (
-        8 * _has(survey.placeable, bared)
-        + 4 * _has(survey.supporting, bared)
-        + 2 * _has(survey.placeable, card)
-        + _has(survey.nearly_placeable, card)
+        8 * has_bit(survey.placeable, bared)
+        + 4 * has_bit(survey.supporting, bared)
+        + 2 * has_bit(survey.placeable, card)
+        + has_bit(survey.nearly_placeable, card)
     )
     follows_up = (
         8 * (survey.bared_pile == source)
@@ -122,7 +128,7 @@ def traits_of(board: Board, tallies: Array, survey: Survey, move: int) -> tuple[
         64 * lay + 8 * dig + room,
         64 * lay + 8 * dig + second_dig,
         64 * lay + 4 * openings + min(breaks_in(tallies[bared]), 3),
-        64 * lay + 8 * covers + min(rank - board.home[card & 3], 7),
+        64 * lay + 8 * covers + min(rank - board.home[suit_of(card)], 7),
     )
 
 

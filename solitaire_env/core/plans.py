@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from solitaire_env.core.board import HOME, Array, Board, copy
+from solitaire_env.core.board import DECK_SIZE, HOME, Array, Board, copy
 from solitaire_env.core.compiler import helper
 from solitaire_env.core.rules import NO_MOVE, list_moves, play
 from solitaire_env.core.steps import card_of, move_for, settle, step_of, support_of
@@ -88,4 +88,4 @@ def wins_with(
                 break
         if farthest == place:
             break
-    return bool(board.cards_home == 52)
+    return bool(board.cards_home == DECK_SIZE)

@@ -3,7 +3,7 @@
 A move packs (source, destination, count) into 16 bits. Destination `board.piles` is home.
 """
 
-from solitaire_env.core.bits import lowest_bit as lowest_bit
+from solitaire_env.core.bits import lowest_bit
 from solitaire_env.core.board import (
     ANY_CARD,
     ANY_PILE,
@@ -17,6 +17,7 @@ from solitaire_env.core.board import (
     card_at,
     cards_from,
     first_slot,
+    next_home,
     occupied_piles,
     of_building_suits,
     put,
@@ -50,12 +51,23 @@ def pack(source: int, destination: int, count: int) -> int:
 
 
 @helper
+def source_of(move: int) -> int:
+    return move & ANY_PILE
+
+
+@helper
+def destination_of(move: int) -> int:
+    return (move >> _DESTINATION_SHIFT) & ANY_PILE
+
+
+@helper
+def count_of(move: int) -> int:
+    return (move >> _COUNT_SHIFT) & _ANY_COUNT
+
+
+@helper
 def unpack(move: int) -> tuple[int, int, int]:
-    return (
-        move & ANY_PILE,
-        (move >> _DESTINATION_SHIFT) & ANY_PILE,
-        (move >> _COUNT_SHIFT) & _ANY_COUNT,
-    )
+    return source_of(move), destination_of(move), count_of(move)
 
 
 @helper
@@ -94,7 +106,7 @@ def _append(moves: Array, listed: int, candidates: Lanes, legal: int) -> int:
 def _list_moves_home(board: Board, moves: Array) -> int:
     listed = 0
     for suit in range(SUITS):
-        card = 4 * (board.home[suit] + 1) + suit
+        card = next_home(board, suit)
         source = board.pile[card & ANY_CARD] & ANY_PILE
         moves[listed] = pack(source, board.piles, 1)
         listed += board.top[source] == card
@@ -105,7 +117,7 @@ def _list_moves_home(board: Board, moves: Array) -> int:
 def _list_moves_onto_cards(board: Board, moves: Array, listed: int) -> int:
     """A lane for each of the two cards that a column could take, so no pair is searched."""
     limit = longest_run(board, False) if board.supermoves else 1
-    untried = (1 << 2 * board.columns) - 1
+    untried = (1 << (2 * board.columns)) - 1
     if board.in_suit:
         untried &= _EVEN_BITS  # The two are one card.
     places = lane_numbers()
@@ -220,7 +232,7 @@ def safe_move(board: Board) -> int:
     """A move home that cannot lose a winnable game, or NO_MOVE."""
     for suit in range(SUITS):
         rank = board.home[suit] + 1
-        card = 4 * rank + suit
+        card = next_home(board, suit)
         source = board.pile[card & ANY_CARD] & ANY_PILE
         is_needed = (rank > 2) & (
             (board.home[suit ^ 1] < rank - 1) | (board.home[suit ^ 2] < rank - 1)

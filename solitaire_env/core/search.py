@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from solitaire_env.core import frontier, seen
+from solitaire_env.core.bits import has_bit
 from solitaire_env.core.board import (
     CARD_END,
     CELL,
@@ -38,7 +39,17 @@ from solitaire_env.core.estimate import (
     update_tallies,
 )
 from solitaire_env.core.move_order import PENALTIES, SURVEY, penalty_of, take_survey, traits_of
-from solitaire_env.core.rules import MAX_MOVES, NO_MOVE, action_of, list_moves, play, unpack
+from solitaire_env.core.rules import (
+    MAX_MOVES,
+    NO_MOVE,
+    action_of,
+    count_of,
+    destination_of,
+    list_moves,
+    play,
+    source_of,
+    unpack,
+)
 from solitaire_env.core.steps import (
     ALL_PILES,
     card_of,
@@ -174,11 +185,11 @@ def _rank_moves(
     kept = 0
     for number in range(list_moves(board, search.moves, True)):
         move, penalty = search.moves[number], 0
-        if sources >> unpack(move)[0] & 1:
+        if has_bit(sources, source_of(move)):
             if is_ranked:
                 traits = traits_of(board, tallies, search.survey, move)
                 penalty = penalty_of(network.penalties, traits)
-            search.ranked[kept] = penalty << _MOVE_BITS | move
+            search.ranked[kept] = (penalty << _MOVE_BITS) | move
             kept += 1
     return kept
 
@@ -286,7 +297,7 @@ def explore(
             search.stored += 1
             if child.cards_home == DECK_SIZE:
                 return FOUND
-            count(child, board, unpack(move)[1], tallies, search.counts)
+            count(child, board, destination_of(move), tallies, search.counts)
             priority, has_child = _priority(search, network, added.cost, doubt), True
             frontier.push(search.frontier, queue, priority, search.stored - 1)
     return PAUSED
@@ -322,12 +333,11 @@ def winning_steps(searches: Array, nodes: Array, steps: Array) -> int:
 
 
 @kernel
-def trace(boards: Array, codes: Array, is_eager: bool, rows: Array) -> int:
-    """Replay the steps in the first of three `rows` from `codes`, and return the moves made.
-
-    The second row gets their actions, and the third the cards that each carries.
-    """
-    board, steps, actions, counts = boards[RECENT], rows[0], rows[1], rows[2]
+def trace(
+    boards: Array, codes: Array, is_eager: bool, steps: Array, actions: Array, counts: Array
+) -> int:
+    """Replay `steps` from `codes`. Writes each move's action and cards, and returns how many."""
+    board = boards[RECENT]
     load(board, codes)
     played = followed = 0
     while board.cards_home < DECK_SIZE:
@@ -335,7 +345,7 @@ def trace(boards: Array, codes: Array, is_eager: bool, rows: Array) -> int:
         if move == NO_MOVE:
             move = move_of(board, steps[followed])
             followed += 1
-        actions[played], counts[played] = action_of(board, move), unpack(move)[2]
+        actions[played], counts[played] = action_of(board, move), count_of(move)
         play(board, move)
         played += 1
     return played

@@ -60,16 +60,6 @@ def add(keys: Array, index: Array, key: Array, bucket: int, row: int) -> None:
     index[bucket] = row + 1
 
 
-@helper
-def forget(keys: Array, index: Array, rows: int) -> None:
-    """Empty a set of `rows` keys, in time that does not depend on its capacity."""
-    for row in range(rows):
-        bucket = _first_bucket(index, keys[row])
-        while index[bucket]:
-            index[bucket] = 0
-            bucket = (bucket + 1) & (len(index) - 1)
-
-
 @kernel
 def reindex(keys: Array, index: Array, start: int, stop: int) -> None:
     """Enter these rows in a new, larger index."""

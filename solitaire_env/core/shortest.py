@@ -15,13 +15,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from solitaire_env.core import seen, shortest_bound
-from solitaire_env.core.board import CARD_END, FIRST_CARD, HOME, Array, Board, copy, load
+from solitaire_env.core.bits import lowest_bit
+from solitaire_env.core.board import CARD_END, DECK_SIZE, FIRST_CARD, HOME, Array, Board, copy, load
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.rules import (
     MAX_MOVES,
     list_moves,
     longest_run,
-    lowest_bit,
     pack,
     play,
     play_safe_moves,
@@ -51,8 +51,8 @@ SEARCH = np.dtype(
         ("win", np.int64),  # its node
         ("first_order", np.int64),  # no queued node has a lower one
         ("queues", np.int32, _ORDERS),  # by order: the node that was queued last
-        ("moves", np.int16, MAX_MOVES + 52),  # Each split has a different card at its head.
-        ("safe", np.int16, 52),
+        ("moves", np.int16, MAX_MOVES + DECK_SIZE),  # Each split has a different card at its head.
+        ("safe", np.int16, DECK_SIZE),
         ("above", np.int8, CARD_END),
     ],
     align=True,
@@ -76,7 +76,9 @@ NODE = np.dtype(
 def _order(board: Board) -> int:
     """This only hastens the last layer. The weights were tuned on `validation` deals."""
     full_cells = board.piles - board.columns - board.empty_cells
-    return int(52 - board.cards_home + 2 * full_cells + 3 * (board.columns - board.empty_columns))
+    return int(
+        DECK_SIZE - board.cards_home + 2 * full_cells + 3 * (board.columns - board.empty_columns)
+    )
 
 
 @helper
@@ -150,7 +152,7 @@ def _expand(
         reached = nodes[child_row]
         may_lower_bound = (board.under[card_of(step)] >= FIRST_CARD) & (not goes_home)
         reached.bound = max(reached.bound, node.bound - may_lower_bound)
-        cost = node.cost + MOVE * (not goes_home) | SPLIT * (number >= legal)
+        cost = (node.cost + MOVE * (not goes_home)) | (SPLIT * (number >= legal))
         if cost < reached.cost:
             reached.parent, reached.cost, reached.step = row, cost, step
             _queue_if_due(search, nodes, child_row)
@@ -206,7 +208,7 @@ def explore(
             node.bound = budget + 1
             continue
         restore(board, keys[row], search.above)
-        if board.cards_home == 52:
+        if board.cards_home == DECK_SIZE:
             search.win = row
             return FOUND
         if not _expand(search, boards, keys, index, nodes, row):

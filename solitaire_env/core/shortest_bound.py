@@ -17,6 +17,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from solitaire_env.core.bits import count_bits, has_bit
 from solitaire_env.core.board import (
     CARD_END,
     FIRST_CARD,
@@ -25,6 +26,7 @@ from solitaire_env.core.board import (
     Board,
     builds_on,
     card_at,
+    suit_of,
 )
 from solitaire_env.core.compiler import helper
 
@@ -81,20 +83,11 @@ def note_start(bound: Bound, board: Board) -> None:
 
 
 @helper
-def _size(cards: int) -> int:
-    size = 0
-    while cards:
-        cards &= cards - 1
-        size += 1
-    return size
-
-
-@helper
 def _and_higher_ranks(cards: int) -> int:
     cards |= cards << SUITS
-    cards |= cards << 2 * SUITS
-    cards |= cards << 4 * SUITS
-    return cards | cards << 8 * SUITS
+    cards |= cards << (2 * SUITS)
+    cards |= cards << (4 * SUITS)
+    return cards | (cards << (8 * SUITS))
 
 
 @helper
@@ -107,18 +100,18 @@ def _read(bound: Bound, rules: Board, under: Array) -> tuple[int, int]:
         beneath = bound.beneath_at_start[card] if support >= FIRST_CARD else 0
         bound.covered[card] = 1 << support if is_built else beneath
         built |= is_built << card
-        on_first_suit |= (card + SUITS ^ support == 1) << card
+        on_first_suit |= (((card + SUITS) ^ support) == 1) << card
     bound.built, bound.on_first_suit = built, on_first_suit
     if not rules.supermoves:
         bound.stamp += 1
         for card in range(CARD_END - 1, FIRST_CARD - 1, -1):  # A support has the higher rank.
-            if built >> card & 1:
+            if has_bit(built, card):
                 bound.covered[card] |= bound.covered[under[card]]
 
     certain = doubtful = 0
     for card in range(FIRST_CARD, CARD_END):
-        own_suit, lower = _CLUBS << (card & 3), (1 << card) - 1
-        is_certain = bound.covered[card] & own_suit & lower != 0
+        own_suit, lower = _CLUBS << suit_of(card), (1 << card) - 1
+        is_certain = (bound.covered[card] & own_suit & lower) != 0
         bound.covered[card] &= ~own_suit
         certain += is_certain
         doubtful |= ((bound.covered[card] != 0) & (not is_certain)) << card
@@ -130,7 +123,7 @@ def _read(bound: Bound, rules: Board, under: Array) -> tuple[int, int]:
 def _covered_by(bound: Bound, cards: int) -> int:
     covered = 0
     for card in range(CARD_END):
-        covered |= bound.covered[card] & -(cards >> card & 1)
+        covered |= bound.covered[card] & -has_bit(cards, card)
     return covered
 
 
@@ -138,7 +131,7 @@ def _covered_by(bound: Bound, cards: int) -> int:
 def _covering(bound: Bound, targets: int) -> int:
     cards = 0
     for card in range(CARD_END):
-        cards |= (bound.covered[card] & targets != 0) << card
+        cards |= ((bound.covered[card] & targets) != 0) << card
     return cards
 
 
@@ -147,7 +140,7 @@ def _send_free_cards_home(bound: Bound, cards: int) -> tuple[int, int]:
     """Those of the covering `cards` that are left, and each unfinished suit's next card."""
     while True:
         stuck = _and_higher_ranks(_covered_by(bound, cards))
-        if cards & stuck == cards:
+        if (cards & stuck) == cards:
             return cards, stuck & ~(stuck << SUITS)
         cards &= stuck
 
@@ -163,7 +156,7 @@ def _key(bound: Bound, cards: int) -> tuple[int, int]:
 @helper
 def _place(answers: Array, cards: int, built: int, supports: int) -> int:
     mixed = cards * 0x1E3779B97F4A7C15 + (built + 3 * supports) * 0x3F58476D1CE4E5B9
-    return int(mixed >> 64 - _MOST_ANSWER_BITS & len(answers) - 1)
+    return int((mixed >> (64 - _MOST_ANSWER_BITS)) & (len(answers) - 1))
 
 
 @helper
@@ -210,7 +203,7 @@ def _can_pay(bound: Bound, answers: Array, cards: int, budget: int) -> bool:
             if reply == _OPEN:
                 bound.cards[depth], bound.budget[depth] = cards, budget
                 bound.untried[depth] = next_cards
-                bound.is_probing[depth] = cards & bound.built != 0
+                bound.is_probing[depth] = (cards & bound.built) != 0
                 depth += 1
                 if cards & bound.built:
                     # First ask without the built cards. That answer is nearly always at hand.
@@ -229,7 +222,7 @@ def _can_pay(bound: Bound, answers: Array, cards: int, budget: int) -> bool:
                 lowest = untried & -untried
                 bound.untried[level] = untried ^ lowest
                 paid = cards & _covering(bound, lowest)
-                cards, budget = cards ^ paid, budget - _size(paid)
+                cards, budget = cards ^ paid, budget - count_bits(paid)
                 break
             _remember(bound, answers, cards, budget, reply)
             depth -= 1

@@ -4,23 +4,33 @@ A step lays a card on a support: another card, FLOOR, CELL or HOME. It names no 
 the same in any order of piles, and often in a nearby position too.
 """
 
-from solitaire_env.core.board import CELL, FLOOR, HOME, NOWHERE, SUITS, Array, Board, depth
+from solitaire_env.core.bits import lowest_bit
+from solitaire_env.core.board import (
+    ANY_CARD,
+    ANY_PILE,
+    CELL,
+    FLOOR,
+    HOME,
+    NOWHERE,
+    SUITS,
+    Array,
+    Board,
+    depth,
+    next_home,
+)
 from solitaire_env.core.compiler import helper
 from solitaire_env.core.rules import (
     NO_MOVE,
+    destination_of,
     head_of,
     list_moves,
-    lowest_bit,
     pack,
     play,
     safe_move,
     support_at,
-    unpack,
 )
 
 _CARD_BITS = 6
-CARD_MASK = (1 << _CARD_BITS) - 1
-PILE_MASK = 31  # Masking an index spares Numba its test for a negative one.
 ALL_PILES = -1
 
 
@@ -37,19 +47,19 @@ def full_cells(board: Board) -> int:
 
 @helper
 def step_from(card: int, support: int) -> int:
-    return card | support << _CARD_BITS
+    return card | (support << _CARD_BITS)
 
 
 @helper
 def step_of(board: Board, move: int) -> int:
-    destination = unpack(move)[1]
+    destination = destination_of(move)
     support = HOME if destination == board.piles else support_at(board, destination)
     return step_from(head_of(board, move), support)
 
 
 @helper
 def card_of(step: int) -> int:
-    return step & CARD_MASK
+    return step & ANY_CARD
 
 
 @helper
@@ -61,12 +71,12 @@ def support_of(step: int) -> int:
 def move_of(board: Board, step: int) -> int:
     """The move that makes a legal step, to the first empty cell or column if it takes one."""
     card, support = card_of(step), support_of(step)
-    destination = board.pile[support & CARD_MASK]
+    destination = board.pile[support & ANY_CARD]
     if support == HOME:
         destination = board.piles
     elif (support == FLOOR) | (support == CELL):
         first = board.columns * (support == CELL)
-        destination = first + lowest_bit(board.empty >> first | 1 << (NOWHERE - first))
+        destination = first + lowest_bit((board.empty >> first) | (1 << (NOWHERE - first)))
     return pack(board.pile[card], destination, depth(board, card) + 1)
 
 
@@ -98,12 +108,12 @@ def forced_move(board: Board, is_eager: bool) -> int:
         return move
     for suit in range(SUITS):
         rank = board.home[suit] + 1
-        card = SUITS * rank + suit
-        source = board.pile[card & CARD_MASK]
+        card = next_home(board, suit)
+        source = board.pile[card & ANY_CARD]
         # Suits C D H S: flipping one suit bit changes the colour, and flipping both keeps it.
         other_colour = min(board.home[suit ^ 1], board.home[suit ^ 2])
         is_safe = (other_colour >= rank - 2) & (board.home[suit ^ 3] >= rank - 3)
-        if (board.top[source & PILE_MASK] == card) & is_safe:
+        if (board.top[source & ANY_PILE] == card) & is_safe:
             return pack(source, board.piles, 1)
     return NO_MOVE
 
@@ -130,8 +140,8 @@ def needed_sources(board: Board) -> int:
     """
     if board.in_suit and board.kings_only:
         for cell in range(board.columns, board.piles):
-            card = board.top[cell] & CARD_MASK
+            card = board.top[cell] & ANY_CARD
             column = board.pile[card + SUITS]
             if (card != 0) & (column < board.columns) & (board.top[column] == card + SUITS):
-                return int(1 << cell | 1 << column)
+                return int((1 << cell) | (1 << column))
     return ALL_PILES

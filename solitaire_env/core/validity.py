@@ -11,6 +11,7 @@ from solitaire_env.core.board import (
     Board,
     first_slot,
     load,
+    suit_of,
 )
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.lanes import LANES, lane_bits, lane_numbers, look_up, read_lanes
@@ -32,7 +33,7 @@ def is_valid(board: Board) -> bool:
         faults |= lane_bits((is_home ^ (read_lanes(board.pile, start) == NOWHERE)) | could_overflow)
     for suit in range(SUITS):
         top = board.slots[first_slot(board, board.piles) + suit]
-        faults |= (top != 0) & ((top < FIRST_CARD) | ((top & 3) != suit))
+        faults |= (top != 0) & ((top < FIRST_CARD) | (suit_of(top) != suit))
         written -= top != 0
     stacked = 0
     for pile in range(NOWHERE):

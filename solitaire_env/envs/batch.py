@@ -75,10 +75,9 @@ class Games:
         self.limit_steps(step_limit)
         self.configure(settings.deals, settings.head_start)
 
-        self._board_size = encoding.board_size(variant)
         self._dealt_cells = encoding.dealt_cells(variant)
         shows_board = settings.observation == "board"
-        self.codes_width = self._board_size if shows_board else 0
+        self.codes_width = encoding.board_size(variant) if shows_board else 0
         self.features_width = 0 if shows_board else encoding.features_size(variant)
 
     def limit_steps(self, step_limit: int | None) -> None:
@@ -171,7 +170,11 @@ class Games:
         codes = np.empty((count, self.codes_width), np.int8)
         features = np.empty((count, self.features_width), np.float32)
         masks = np.empty((count, self.variant.num_actions), np.int8)
-        results = np.empty(count), np.empty((4, count), np.bool_), np.empty((2, count), np.int64)
+        flags, counts = (
+            np.empty((batch.FLAGS, count), np.bool_),
+            np.empty((batch.COUNTS, count), np.int64),
+        )
+        results = np.empty(count), flags, counts
         inputs, outputs = (*self._state(), games, actions), (codes, features, masks, *results)
         threads = min(self.threads, count // _GAMES_PER_THREAD)
         if threads > 1:
@@ -211,7 +214,7 @@ class Games:
 
     def positions(self, games: Array) -> Sequence[Position]:
         """These games as they are now. Few policies ask, so each is wrapped only when read."""
-        return _Positions(self.variant, self.boards["slots"][games, : self._board_size])
+        return _Positions(self.variant, encoding.codes_of(self.variant, self.boards)[games])
 
     def last_actions(self, game: int) -> list[int]:
         """What the last step played: its own action, then the automatic ones."""
@@ -259,7 +262,7 @@ class Games:
         arrays = pickles.restored(state)
         Games.__init__(self, state["settings"], len(state["boards"]), threads=state["threads"])
         vars(self).update(arrays)
-        self.is_dealt = bool(self.boards["slots"].any())
+        self.is_dealt = bool(encoding.codes_of(self.variant, self.boards).any())
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,14 +12,9 @@ from solitaire_env.envs.batch import Games
 from solitaire_env.envs.settings import PlayKeywords
 from solitaire_env.evaluation import policies, sb3_models
 from solitaire_env.evaluation.context import BATCH_SIZE, Playable
-from solitaire_env.evaluation.report import (
-    Episode,
-    Report,
-    count_episode,
-    to_episode,
-    total_episodes,
-)
+from solitaire_env.evaluation.report import Episode, Report, to_episode
 from solitaire_env.evaluation.rollout import Play
+from solitaire_env.evaluation.totals import count_episode, total_episodes
 from solitaire_env.evaluation.views import Wrapper
 from solitaire_env.game.deals import Deals, DealSet
 from solitaire_env.game.position import Position

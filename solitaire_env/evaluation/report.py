@@ -1,22 +1,19 @@
 """What an evaluation found."""
 
-import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from statistics import NormalDist
-from typing import Any, Literal, get_args
+from typing import Any
 
 from solitaire_env import files
+from solitaire_env.checks import printable
 from solitaire_env.envs.settings import HELPS
+from solitaire_env.evaluation.totals import End
 from solitaire_env.game.variants import STEP_LIMIT, Variant, rules_of
 from solitaire_env.jobs import folders
 from solitaire_env.jobs.folders import Record
-from solitaire_env.solver.oracle import CAUSES
-
-End = Literal["won", "no_moves", "blocked_by_helps", "illegal", "step_limit"]
-ENDS = get_args(End)
+from solitaire_env.solver.oracle import Cause
+from solitaire_env.solver.search import Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +42,8 @@ class Episode:
     cards_home: int
     illegal_actions: int
     actions: list[int]
-    verdict: Literal["winnable", "lost", "unknown"] | None = None
-    cause: Literal["move", "unwinnable", "still_winnable", "unknown"] | None = None
+    verdict: Verdict | None = None
+    cause: Cause | None = None
     losing_move: int | None = None
 
 
@@ -148,53 +145,6 @@ def to_episode(record: Record) -> Episode:
     return Episode(**{name: record[name] for name in record if name in _EPISODE_FIELDS})
 
 
-def wilson_interval(wins: float, games: int) -> tuple[float, float]:
-    z = NormalDist().inv_cdf(0.975)
-    centre = (wins + z * z / 2) / (games + z * z)
-    reach = z * math.sqrt(wins * (games - wins) / games + z * z / 4) / (games + z * z)
-    return centre - reach if wins else 0.0, centre + reach if wins < games else 1.0
-
-
-def count_episode(counts: Counter[str], record: Record) -> None:
-    counts["deals"] += 1
-    for name in ("steps", "cards_home", "illegal_actions"):
-        counts[name] += record[name]
-    for name in ("end", "verdict", "cause"):
-        counts[f"{name} {record.get(name)}"] += 1
-    if record["won"]:
-        counts["win_actions"] += len(record["actions"])
-    else:
-        counts["loss_steps"] += record["steps"]
-
-
-def total_episodes(counts: Counter[str]) -> Record:
-    deals, wins = counts["deals"], counts["end won"]
-    totals = {
-        "deals": deals,
-        "wins": wins,
-        **_rate(wins, deals),
-        "mean_cards_home": counts["cards_home"] / deals,
-        "mean_steps": counts["steps"] / deals,
-        "mean_win_actions": counts["win_actions"] / wins if wins else None,
-        "mean_loss_steps": counts["loss_steps"] / (deals - wins) if wins < deals else None,
-        "illegal_actions": counts["illegal_actions"],
-        "ends": {end: counts[f"end {end}"] for end in ENDS},
-    }
-    if not counts["verdict None"]:
-        totals["oracle"] = {
-            **{name: counts[f"verdict {name}"] for name in ("winnable", "lost", "unknown")},
-            **_rate(wins, counts["verdict winnable"]),
-            "causes": {cause: counts[f"cause {cause}"] for cause in CAUSES},
-        }
-    return totals
-
-
-def _rate(wins: int, games: int) -> Record:
-    if not games:
-        return {"win_rate": None, "interval": None}
-    return {"win_rate": wins / games, "interval": list(wilson_interval(wins, games))}
-
-
 def format_rate(totals: Record) -> str:
     low, high = totals["interval"]
     return f"{totals['win_rate']:.2%} (95% interval {low:.2%} to {high:.2%})"
@@ -215,11 +165,6 @@ def format_helps(keywords: Record) -> str:
 
 def format_play(sampled: bool | None) -> str:
     return {True: "sampled", False: "deterministic", None: "not known"}[sampled]
-
-
-def printable(text: str) -> str:
-    """Text from a user, which must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)
 
 
 def _format_mean(mean: float | None) -> str:

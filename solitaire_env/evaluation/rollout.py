@@ -58,6 +58,7 @@ class Play:
         deterministic = checks.flag("deterministic", deterministic)
         batch_size = checks.whole_number("batch_size", batch_size, 1, LARGEST_BATCH)
         settings = policies.settings_for(agent, game, keywords, bool(checked_wrappers(wrappers)))
+        # Each game is told its deal, so an agent's own set, which may be long, is left behind.
         settings = replace(settings, deals=DEALS["test"])
 
         policy = policies.policy_under(agent, settings)

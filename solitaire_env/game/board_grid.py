@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
+from solitaire_env.core.board import DECK_SIZE
 from solitaire_env.game.move_text import can_build
 from solitaire_env.game.plain_text import WORD, split_words
 from solitaire_env.game.variants import Variant
@@ -50,13 +51,17 @@ class Grid:
         variant, lines = self.variant, self.filled
         to_cells, lengths = len(variant.dealt_cells), [len(line.cards) for line in lines]
         is_all_columns = self.has_colons and len(lines) <= variant.columns
-        if not to_cells or sum(lengths) != 52 or is_all_columns:
+        if not to_cells or sum(lengths) != DECK_SIZE or is_all_columns:
             return None
         rows, columns = _dealt_rows(variant), _dealt_columns(variant)
         if lengths == [to_cells, *columns]:
             self.lines = lines[1:]
             return lines[0].cards
-        if lengths not in ([*rows, to_cells], [*columns, to_cells], _in_rows(52, variant.columns)):
+        if lengths not in (
+            [*rows, to_cells],
+            [*columns, to_cells],
+            _in_rows(DECK_SIZE, variant.columns),
+        ):
             return None
         is_in_play = self._has_shape_of_rows() and self._could_be_rows_in_play()
         if is_in_play and (has_cells_header or _has_gap(*lines[-2:])):
@@ -267,7 +272,7 @@ def _in_rows(cards: int, columns: int) -> list[int]:
 
 
 def _dealt_rows(variant: Variant) -> list[int]:
-    return _in_rows(52 - len(variant.dealt_cells), variant.columns)
+    return _in_rows(DECK_SIZE - len(variant.dealt_cells), variant.columns)
 
 
 def _dealt_columns(variant: Variant) -> list[int]:

@@ -6,6 +6,7 @@ RANKS = "A23456789TJQK"
 SUITS = "CDHS"
 SUIT_SYMBOLS = "♣♦♥♠"
 CELL_LABELS = "abcdefgi"  # "h" is home
+EIGHTH_CELL, FC_SOLVES_EIGHTH_CELL = CELL_LABELS[-1], "k"
 DECK = range(4, 56)
 
 

@@ -115,3 +115,13 @@ def _deck_fault(cards: list[int]) -> str:
         if cards.count(card) > 1:
             return f"{card_name(card)} is there twice"
     return "missing from the board: " + " ".join(card_name(c) for c in DECK if c not in cards)
+
+
+def codes_of(variant: Variant, boards: Array) -> Array:
+    """The "board" observations of kernel boards, as a view."""
+    return boards["slots"][:, : board_size(variant)]
+
+
+def cards_left(codes: Array) -> Array:
+    """For each "board" observation, the cards that are not home."""
+    return np.asarray(np.count_nonzero(codes[..., PILE_SLOTS], axis=-1))

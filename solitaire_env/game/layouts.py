@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from solitaire_env import checks
 from solitaire_env.core.board import CARD_END, FIRST_CARD, Array
-from solitaire_env.core.features import PILE_FIELDS, ROW, TOTALS
+from solitaire_env.core.features import PILE_FIELDS, ROW, TOTAL_FIELDS, TOTALS
 from solitaire_env.game import encoding
 from solitaire_env.game.encoding import FOUNDATION_SLOTS, PILE_SLOTS
 from solitaire_env.game.variants import Variant
@@ -54,10 +54,7 @@ def observation_layout(
     rows, totals, cards = np.split(places, [ROW * variant.piles, ROW * variant.piles + TOTALS])
     return {
         **{name: rows[field::ROW] for field, name in enumerate(PILE_FIELDS)},
-        "empty_cells": totals[0:1],
-        "empty_columns": totals[1:2],
-        "cards_home": totals[2:3],
-        "foundations": totals[3:],
+        **dict(zip(TOTAL_FIELDS, np.split(totals, range(1, len(TOTAL_FIELDS))), strict=True)),
         "card_gaps": cards[0::2].reshape(columns, tallest),
         "card_suits": cards[1::2].reshape(columns, tallest),
     }
@@ -78,7 +75,7 @@ def piles_in(variant: Variant, observation: ArrayLike) -> encoding.Piles:
         raise ValueError('a "board" observation holds card codes, which are integers from 0 to 55')
     codes = values.astype(np.int8).tobytes()
     tops = list(codes[FOUNDATION_SLOTS])
-    if any(top and (top < FIRST_CARD or top & 3 != suit) for suit, top in enumerate(tops)):
+    if any(top and (top < FIRST_CARD or (top & 3) != suit) for suit, top in enumerate(tops)):
         raise ValueError(f"the foundations {tops} are not clubs to spades")
     return encoding.decode(variant, codes)
 

@@ -5,12 +5,12 @@ The kernels decide what is legal. This module only finds the words for what they
 
 import re
 import reprlib
-from types import SimpleNamespace
 from typing import NamedTuple
 
-from solitaire_env.core.board import builds_on
+from solitaire_env.core.board import fits_on
 from solitaire_env.game.cards import (
-    CELL_LABELS,
+    EIGHTH_CELL,
+    FC_SOLVES_EIGHTH_CELL,
     card_code,
     card_name,
     pile_label,
@@ -58,7 +58,7 @@ def read_move(variant: Variant, text: str) -> Move:
     labels = [pile_label(variant, pile) for pile in range(variant.piles + 1)]
     piles = []
     for label in match.group(1, 2):
-        ours = CELL_LABELS[7] if label == "k" else label  # fc-solve's name for the eighth cell
+        ours = EIGHTH_CELL if label == FC_SOLVES_EIGHTH_CELL else label
         if ours not in labels:
             raise ValueError(f"this game has no pile {label}; its piles are {' '.join(labels)}")
         piles.append(labels.index(ours))
@@ -141,4 +141,4 @@ def top_run(variant: Variant, cards: tuple[int, ...]) -> tuple[int, ...]:
 
 def can_build(variant: Variant, card: int, parent: int) -> bool:
     # Outside a kernel, the rule runs as plain Python on anything that has the field it reads.
-    return builds_on(SimpleNamespace(in_suit=variant.build == "suit"), card, parent)
+    return fits_on(variant.build == "suit", card, parent)

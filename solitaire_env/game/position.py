@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from solitaire_env import checks
 from solitaire_env.core import stateless
-from solitaire_env.core.board import Array
+from solitaire_env.core.board import DECK_SIZE, Array
 from solitaire_env.core.rules import MAX_MOVES
 from solitaire_env.game import board_text, encoding, layouts, move_text
 from solitaire_env.game.cards import rank_of
@@ -69,7 +69,7 @@ class Position:
             deal_number(number),
             head_start_rank(head_start),
             encoding.dealt_cells(variant),
-            np.empty(52, np.int16),
+            np.empty(DECK_SIZE, np.int16),
             codes,
         )
         return trusted_position(variant, codes.tobytes())
@@ -166,7 +166,7 @@ class Position:
             >>> len(position.safe_actions())
             4
         """
-        actions = np.empty(52, np.int16)
+        actions = np.empty(DECK_SIZE, np.int16)
         count = stateless.safe_actions(*self._kernel_arguments(), actions)
         return list(actions[:count].tolist())
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from solitaire_env import checks
 from solitaire_env.game import move_text
-from solitaire_env.game.cards import CELL_LABELS
+from solitaire_env.game.cards import EIGHTH_CELL, FC_SOLVES_EIGHTH_CELL
 from solitaire_env.game.position import Position, cards_carried, require_position
 from solitaire_env.game.solution_words import has_count, written_moves
 from solitaire_env.game.supermoves import expand
@@ -59,7 +59,7 @@ def format_moves(position: Position, actions: Iterable[int]) -> str:
         word, count = move_text.write_pair(variant, action), cards_carried(position)[action]
         if count > 1 and not position._piles().cards_in(variant.pair(action)[1]):
             word += f"v{count:x}"
-        words.append(word.replace(CELL_LABELS[7], "k"))
+        words.append(word.replace(EIGHTH_CELL, FC_SOLVES_EIGHTH_CELL))
         position = after
     starts = range(0, len(words), _MOVES_PER_LINE)
     return "".join(" ".join(words[start : start + _MOVES_PER_LINE]) + "\n" for start in starts)

@@ -162,10 +162,7 @@ def _describe_deals(deals: DealSet) -> Record:
 def _earlier_summary(job: Job[Any], folder: Path, summary: Record, resume: bool) -> Record | None:
     if files.is_unused(folder):
         return None
-    if not (folder / folders.SUMMARY).is_file():
-        raise FileExistsError(f"{folder} exists and is not an empty folder; choose another")
-    if not resume:
-        raise FileExistsError(f"{folder} holds results; choose another folder, or resume that job")
+    files.require_resumable(folder, (folder / folders.SUMMARY).is_file(), "results", resume)
     earlier = job.upgrade(files.read_json(folder / folders.SUMMARY, folders.FORMAT_VERSION))
     ignored = ["format_version", "versions", "complete"]
     if summary.get("agent_fingerprint"):

@@ -6,12 +6,13 @@ from importlib import resources
 
 import numpy as np
 
-from solitaire_env.core import search, seen
-from solitaire_env.core.board import DECK_SIZE, KEY_WORDS, Array
+from solitaire_env.core import search
+from solitaire_env.core.board import DECK_SIZE, Array
 from solitaire_env.core.estimate import TALLIES, TALLY
 from solitaire_env.game import encoding
 from solitaire_env.game.position import Position, stack_codes
 from solitaire_env.game.supermoves import expand
+from solitaire_env.solver.tables import Tables
 
 _FIRST_CAPACITY = 2048
 _USUAL_LENGTH = 256
@@ -42,18 +43,20 @@ class Search:
 
     Args:
         position: Where to start.
-        network: The estimate that orders the search, such as `shipped_network` gives.
         max_states: The positions that it may store.
         beam_width: The positions to expand at each cost, or 0 for a complete best-first search.
+        network: What orders the search, if not the shipped one for these rules.
     """
 
     def __init__(
         self,
         position: Position,
-        network: Array,
         max_states: int,
         beam_width: int = 0,
+        network: Array | None = None,
     ) -> None:
+        if network is None:
+            network = shipped_network(position.variant.build, position.variant.empty_column)
         self._position, self._network, self._max_states = position, network, max_states
         # Sequence moves reach the same positions in fewer steps, so the search always uses them.
         self.boards = encoding.new_boards(position._with_supermoves().variant, search.RECENT + 1)
@@ -62,7 +65,8 @@ class Search:
         fresh = _fresh_state(max_states, beam_width, not position.variant.supermoves)
         self._state = np.frombuffer(bytearray(fresh), search.SEARCH)
         self._outcome, self._is_eager = search.PAUSED, beam_width == 0
-        self.keys, self.nodes, self._queue, self._index = _tables(min(max_states, _FIRST_CAPACITY))
+        self.tables = Tables.empty(min(max_states, _FIRST_CAPACITY), search.NODE)
+        self._queue = np.empty(len(self.tables.keys), np.int64)
 
     @property
     def stored(self) -> int:
@@ -78,62 +82,45 @@ class Search:
                 self._codes,
                 self._network,
                 self.tallies,
-                self.keys,
-                self._index,
-                self.nodes,
+                *self.tables,
                 self._queue,
                 _SLICE,
             )
             if self._outcome == search.CRAMPED:
-                most = (
-                    int(self._state["root"][0]) * 5 // 4 + self._max_states
-                )  # with room to keep more
-                self._grow(min(most, 4 * len(self.keys)))
+                self._grow()
             elif self._outcome != search.PAUSED:
                 return self._outcome
 
     def restart(self, position: Position) -> None:
         """Turn to another position under the same rules, keeping all that was proven lost."""
         was_lost, self._outcome = self._outcome == search.EXHAUSTED, search.PAUSED
-        search.clear_for_next(self._state, self.keys, self._index, was_lost)
+        search.clear_for_next(self._state, self.tables.keys, self.tables.buckets, was_lost)
         self._position, self._codes = position, stack_codes([position])[0]
 
     def write_steps(self, steps: Array) -> int:
         """Write the win that `run` found as steps, as many as fit, and return how many."""
-        return min(search.winning_steps(self._state, self.nodes, steps), len(steps))
+        return min(search.winning_steps(self._state, self.tables.nodes, steps), len(steps))
 
     def actions(self) -> tuple[int, ...]:
         """The win that `run` found, under the position's own rules."""
-        rows = np.empty((3, _USUAL_LENGTH), np.int16)
-        while (
-            room := search.winning_steps(self._state, self.nodes, rows[0]) + DECK_SIZE
-        ) > rows.shape[1]:
-            rows = np.empty((3, room), np.int16)
-        length = search.trace(self.boards, self._codes, self._is_eager, rows)
-        position, actions = self._position, rows[1, :length].tolist()
+        steps = np.empty(_USUAL_LENGTH, np.int16)
+        while (length := search.winning_steps(self._state, self.tables.nodes, steps)) > len(steps):
+            steps = np.empty(length, np.int16)
+        played, counts = np.empty((2, length + DECK_SIZE), np.int16)
+        length = search.trace(self.boards, self._codes, self._is_eager, steps, played, counts)
+        position, actions = self._position, played[:length].tolist()
         if position.variant.supermoves:
             return tuple(actions)
         singles = []
-        for action, count in zip(actions, rows[2].tolist(), strict=False):
+        for action, count in zip(actions, counts.tolist(), strict=False):
             for single in expand(position, *position.variant.pair(action), count):
                 singles.append(single)
                 position = position.play(single)
         return tuple(singles)
 
-    def _grow(self, capacity: int) -> None:
-        keys, nodes, queue, index = _tables(capacity)
-        for start in range(0, len(self.keys), _SLICE):
-            part = slice(start, min(start + _SLICE, len(self.keys)))
-            keys[part], nodes[part] = self.keys[part], self.nodes[part]
-            queue[part] = self._queue[part]
-            seen.reindex(keys, index, part.start, part.stop)
-        self.keys, self.nodes, self._queue, self._index = keys, nodes, queue, index
-
-
-def _tables(capacity: int) -> tuple[Array, Array, Array, Array]:
-    return (
-        np.empty((capacity, KEY_WORDS), np.int64),
-        np.empty(capacity, search.NODE),
-        np.empty(capacity, np.int64),
-        np.zeros(seen.index_size(capacity), np.int32),
-    )
+    def _grow(self) -> None:
+        """With room to keep more lost positions, so that the next search need not grow again."""
+        kept = int(self._state["root"][0])
+        self.tables = self.tables.grown(self.stored, kept + kept // 4 + self._max_states)
+        queue, self._queue = self._queue, np.empty(len(self.tables.keys), np.int64)
+        self._queue[: len(queue)] = queue

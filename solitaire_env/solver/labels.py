@@ -14,7 +14,7 @@ from solitaire_env.core.plans import PLAN
 from solitaire_env.game import encoding
 from solitaire_env.game.position import Position, require_position, stack_codes, trusted_position
 from solitaire_env.game.variants import Variant
-from solitaire_env.solver.best_first import Search, shipped_network
+from solitaire_env.solver.best_first import Search
 from solitaire_env.solver.search import DEFAULT_MAX_STATES, checked_limits
 
 _LABELS = {search.FOUND: WINNABLE, search.EXHAUSTED: LOST, search.FULL: UNDECIDED}
@@ -115,8 +115,7 @@ class Oracle:
         position = trusted_position(variant, self._codes.tobytes())
         current, self._search = self._search, None  # so that an interrupted search is not reused
         if current is None:
-            network = shipped_network(variant.build, variant.empty_column)
-            current = Search(position, network, self._max_states)
+            current = Search(position, self._max_states)
         else:
             current.restart(position)
         kept, outcome = current.stored, current.run()
@@ -126,6 +125,6 @@ class Oracle:
         earned = (current.stored - kept) // _STATES_FOR_A_SEARCH
         self._searches_to_keep = max(self._searches_to_keep - 1, earned)
         is_earning = self._searches_to_keep > 0 and current.stored <= self._max_states
-        if is_earning or len(current.keys) <= _SMALL_TABLES:
+        if is_earning or len(current.tables.keys) <= _SMALL_TABLES:
             self._search = current
         return _LABELS[outcome]

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Literal, get_args
 
 from solitaire_env.game.position import Position, require_position
 from solitaire_env.jobs.folders import Record
 from solitaire_env.solver.search import DEFAULT_MAX_STATES, Verdict, checked_limits, solve
 
-CAUSES = ("move", "unwinnable", "still_winnable", "unknown")
+Cause = Literal["move", "unwinnable", "still_winnable", "unknown"]
+CAUSES = get_args(Cause)
 _UNDECIDED_PROBES = 6  # Each costs a search to the state limit.
 
 

@@ -1,15 +1,16 @@
 """The exact solver."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from solitaire_env import checks
 from solitaire_env.core import search
 from solitaire_env.game.position import Position, require_position
-from solitaire_env.solver.best_first import Search, shipped_network
+from solitaire_env.solver.best_first import Search
 from solitaire_env.solver.shortest import find_shortest
 
 Verdict = Literal["winnable", "lost", "unknown"]
+VERDICTS = get_args(Verdict)
 
 DEFAULT_MAX_STATES = 1_000_000
 _STATES_FOR_A_BEAMS_ROW = 500  # A beam stores about half this many positions for each of its width.
@@ -81,13 +82,8 @@ def checked_limits(max_states: int, shorten: int = 0) -> tuple[int, int]:
     )
 
 
-def _new_search(position: Position, max_states: int, beam_width: int = 0) -> Search:
-    network = shipped_network(position.variant.build, position.variant.empty_column)
-    return Search(position, network, max_states, beam_width=beam_width)
-
-
 def _decide(position: Position, max_states: int) -> Solution:
-    first = _new_search(position, max_states)
+    first = Search(position, max_states)
     outcome = first.run()
     if outcome == search.FOUND:
         return Solution("winnable", first.actions(), first.stored)
@@ -97,7 +93,7 @@ def _decide(position: Position, max_states: int) -> Solution:
 def _shortened(
     position: Position, actions: tuple[int, ...], max_states: int, width: int
 ) -> tuple[int, ...]:
-    beam = _new_search(position, max_states, width)
+    beam = Search(position, max_states, width)
     return min(actions, beam.actions(), key=len) if beam.run() == search.FOUND else actions
 
 

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitaire_env.core import seen, shortest, shortest_bound
-from solitaire_env.core.board import CELL, FLOOR, HOME, KEY_WORDS
+from solitaire_env.core import shortest, shortest_bound
+from solitaire_env.core.board import CELL, DECK_SIZE, FLOOR, HOME
 from solitaire_env.core.search import FOUND, FULL, PAUSED
 from solitaire_env.core.steps import card_of, support_of
 from solitaire_env.game import encoding
 from solitaire_env.game.position import Position, stack_codes
+from solitaire_env.solver.tables import Tables
 
 _FIRST_CAPACITY = 16_384
 _SLICE = 50_000  # Ctrl-C waits for a kernel, so none may run for long.
@@ -25,7 +26,7 @@ class Proof(NamedTuple):
 
 def find_shortest(position: Position, max_states: int, known_length: int | None) -> Proof:
     """Look for a shortest win among those of fewer than `known_length` actions."""
-    moves_home = 52 - position.cards_home
+    moves_home = DECK_SIZE - position.cards_home
     ceiling = shortest.MOST_MOVES
     if known_length is not None:
         ceiling = min(ceiling, known_length - moves_home)
@@ -47,7 +48,7 @@ class _Search:
         self._position, self._max_states, self._is_relaxed = position, max_states, is_relaxed
         self._state = np.zeros(1, shortest.SEARCH)
         self._state["is_relaxed"], self._state["ceiling"] = is_relaxed, shortest.MOVE * ceiling
-        self._allocate(min(max_states, _FIRST_CAPACITY))
+        self._tables = Tables.empty(min(max_states, _FIRST_CAPACITY), shortest.NODE)
 
     @property
     def stored(self) -> int:
@@ -61,7 +62,7 @@ class _Search:
     @property
     def splits_a_run(self) -> bool:
         """Whether the win that `run` found does."""
-        return bool(self._nodes["cost"][self._state["win"][0]] & shortest.SPLIT)
+        return bool(self._tables.nodes["cost"][self._state["win"][0]] & shortest.SPLIT)
 
     def run(self) -> int:
         fixed = (
@@ -70,20 +71,21 @@ class _Search:
             stack_codes([self._position])[0],
             np.zeros(1, shortest_bound.BOUND),
         )
+        answers = shortest_bound.new_answers(len(self._tables.keys))
         while True:
-            tables = self._answers, self._keys, self._index, self._nodes
-            outcome = shortest.explore(*fixed, *tables, _SLICE)
-            if outcome == FULL and len(self._keys) < self._max_states:
-                self._grow()
+            outcome = shortest.explore(*fixed, answers, *self._tables, _SLICE)
+            if outcome == FULL and len(self._tables.keys) < self._max_states:
+                self._tables = self._tables.grown(self.stored, self._max_states)
+                answers = shortest_bound.new_answers(len(self._tables.keys))
             elif outcome != PAUSED:
                 return outcome
 
     def actions(self) -> tuple[int, ...]:
         """The win that `run` found."""
-        steps, node = [], self._nodes[self._state["win"][0]]
+        steps, node = [], self._tables.nodes[self._state["win"][0]]
         while node["parent"] >= 0:
             steps.append(int(node["step"]))
-            node = self._nodes[node["parent"]]
+            node = self._tables.nodes[node["parent"]]
         position, actions = self._position, []
         while not position.is_won:
             safe = position.safe_actions() if self._is_relaxed else []
@@ -91,20 +93,6 @@ class _Search:
                 actions.append(action)
                 position = position.play(action)
         return tuple(actions)
-
-    def _allocate(self, capacity: int) -> None:
-        self._keys = np.empty((capacity, KEY_WORDS), np.int64)
-        self._nodes = np.empty(capacity, shortest.NODE)
-        self._index = np.zeros(seen.index_size(capacity), np.int32)
-        self._answers = shortest_bound.new_answers(capacity)
-
-    def _grow(self) -> None:
-        keys, nodes = self._keys, self._nodes
-        self._allocate(min(self._max_states, 4 * len(keys)))
-        for start in range(0, self.stored, _SLICE):
-            part = slice(start, min(start + _SLICE, self.stored))
-            self._keys[part], self._nodes[part] = keys[part], nodes[part]
-            seen.reindex(self._keys, self._index, part.start, part.stop)
 
 
 def _action_for(position: Position, step: int) -> int:

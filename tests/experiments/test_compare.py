@@ -16,7 +16,7 @@ from solitaire_experiments.tables import latex_table, markdown_text
 from support import DATA
 
 from solitaire_env import Agent, Report, evaluate
-from solitaire_env.evaluation.report import wilson_interval
+from solitaire_env.evaluation.totals import wilson_interval
 
 
 @pytest.mark.parametrize(("first", "second"), [(0, 1), (5, 5), (3, 12), (480, 520), (0, 60)])

@@ -5,13 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitaire_agents.networks.card_codes import next_home, rank_of
+from solitaire_agents.baselines.pretrained import WITH_HELPS
 from solitaire_env import Agent, Variant
-from solitaire_env.core.board import KING, SUITS, Array, Board, card_at, copy, depth, load
+from solitaire_env.core.board import (
+    KING,
+    SUITS,
+    Array,
+    Board,
+    card_at,
+    copy,
+    depth,
+    load,
+    next_home,
+    rank_of,
+)
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.rules import MAX_MOVES, action_of, list_moves, play, play_safe_moves
 from solitaire_env.envs.observations import checked_batch
-from solitaire_env.envs.settings import HELPS
 from solitaire_env.game.encoding import new_boards
 
 
@@ -92,6 +102,4 @@ def greedy_policy(
     return policy
 
 
-greedy = Agent(
-    "greedy", greedy_policy, {"observation": "board", **dict.fromkeys(HELPS, True)}, samples=False
-)
+greedy = Agent("greedy", greedy_policy, WITH_HELPS, samples=False)

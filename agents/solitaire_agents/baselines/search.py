@@ -12,8 +12,8 @@ import numpy as np
 from solitaire_agents.baselines.pretrained import WITH_HELPS, network_in, shipped_file
 from solitaire_agents.baselines.successors import Successor, roots, successors
 from solitaire_env import Agent, PolicyContext, Position, Variant, checks, observe
-from solitaire_env.core.board import Array
-from solitaire_env.game.encoding import PILE_SLOTS
+from solitaire_env.core.board import DECK_SIZE, Array
+from solitaire_env.game.encoding import cards_left
 
 if TYPE_CHECKING:
     from solitaire_agents.networks.card_network import CardNetwork
@@ -121,7 +121,7 @@ class SearchPolicy:
 
 def _chances(boards: Array, values: Array) -> Array:
     """A value is the expected reward, of which a win brings 1 and each card left brings 1/52."""
-    whole = 1 + np.count_nonzero(boards[:, PILE_SLOTS], axis=1) / 52
+    whole = 1 + cards_left(boards) / DECK_SIZE
     return np.asarray(np.clip(values / whole, 0.02, 1))
 
 

@@ -42,4 +42,4 @@ class Planner:
         return np.where(actions == NO_ADVICE, random_actions(masks, context.rng), actions)
 
 
-solver = Agent("solver", lambda _: Planner(), samples=False)
+solver = Agent("solver", lambda _: Planner(), samples=True)  # only where it has no solution

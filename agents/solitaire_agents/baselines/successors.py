@@ -9,7 +9,7 @@ from solitaire_env import Variant
 from solitaire_env.core.board import KEY_WORDS, Array, Board, copy, load, store
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.rules import MAX_MOVES, action_of, list_moves, play, play_safe_moves
-from solitaire_env.game.encoding import PILE_SLOTS, new_boards
+from solitaire_env.game.encoding import cards_left, new_boards
 
 
 class Successor(NamedTuple):
@@ -34,7 +34,7 @@ def successors(variant: Variant, boards: Array) -> list[list[Successor]]:
     scratch = np.empty((2, MAX_MOVES), np.int16)
     _write_successors(new_boards(variant, 2), boards, scratch, actions, children, keys, ends)
     children = children[: ends[-1]].copy()  # The search keeps views of it.
-    wins = (np.count_nonzero(children[:, PILE_SLOTS], axis=1) == 0).tolist()
+    wins = (cards_left(children) == 0).tolist()
     found = list(map(Successor, actions[: ends[-1]].tolist(), children, map(bytes, keys), wins))
     return [found[start:end] for start, end in pairwise(ends.tolist())]
 

@@ -8,19 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.networks.card_codes import NEXT_RANK, next_home, rank_of, suit_of
 from solitaire_agents.networks.dig_counts import count_digs
 from solitaire_env import Variant
 from solitaire_env.core.board import (
     FLOOR,
     KING,
+    NEXT_RANK,
     Array,
     Board,
     card_at,
     depth,
     load,
     nearest,
+    next_home,
     of_building_suits,
+    rank_of,
+    suit_of,
 )
 from solitaire_env.core.compiler import helper, kernel
 from solitaire_env.core.rules import (
@@ -31,7 +34,7 @@ from solitaire_env.core.rules import (
     longest_run,
     unpack,
 )
-from solitaire_env.game.encoding import PILE_SLOTS, new_boards
+from solitaire_env.game.encoding import PILE_SLOTS, cards_left, new_boards
 
 # Stored weights depend on the order of these fields.
 _TOKEN_FIELDS = (
@@ -121,7 +124,7 @@ def relation_count(variant: Variant) -> int:
 
 def card_inputs(variant: Variant, codes: Array, masks: Array, dig_counts: bool = True) -> Inputs:
     """`codes` and `masks` must have passed `checked_batch`. Only games in suit have dig counts."""
-    count = int(np.count_nonzero(codes[:, PILE_SLOTS]))
+    count = int(cards_left(codes).sum())
     most_moves = min(int(np.count_nonzero(masks)), MAX_MOVES * len(codes))
     tokens, owners = np.empty(count, _TOKEN), np.empty(count, np.int64)
     links = _empty_links(count * relation_count(variant), count * _MOST_LINKS)

@@ -12,12 +12,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.networks.card_codes import NEXT_RANK, next_home, rank_of, suit_of
 from solitaire_env import Variant
-from solitaire_env.core.board import CARD_END, KING, SUITS, Array, Board, card_at, load
+from solitaire_env.core.bits import has_bit, lowest_bit
+from solitaire_env.core.board import (
+    CARD_END,
+    KING,
+    NEXT_RANK,
+    SUITS,
+    Array,
+    Board,
+    card_at,
+    load,
+    next_home,
+    rank_of,
+    suit_of,
+)
 from solitaire_env.core.compiler import helper, kernel
-from solitaire_env.core.rules import lowest_bit
-from solitaire_env.game.encoding import PILE_SLOTS, new_boards
+from solitaire_env.game.encoding import cards_left, new_boards
 
 # Stored weights depend on the order of these fields. The first eight are 0 for a card in a cell.
 _FIELDS = (
@@ -42,7 +53,7 @@ _NO_COLUMN = -1
 
 def count_digs(variant: Variant, codes: Array) -> Array:
     """A record for each card that is not home, in the order of `codes`, which are checked."""
-    counts = np.zeros(np.count_nonzero(codes[:, PILE_SLOTS]), _COUNTS)
+    counts = np.zeros(cards_left(codes).sum(), _COUNTS)
     _write_counts(new_boards(variant), codes, np.zeros(CARD_END, np.int64), counts)
     return counts
 
@@ -58,19 +69,14 @@ class _Dig(NamedTuple):
 
 
 @helper
-def _has(cards: int, card: int) -> bool:
-    return bool((cards >> card) & 1)
-
-
-@helper
 def _can_build(board: Board, dig: _Dig, card: int, column: int, covers: Array) -> bool:
     """`covers` has, for each card, the set of those that lie on it."""
     if rank_of(card) == KING:
         return dig.empty_columns > 0
     parent = card + NEXT_RANK
     is_elsewhere = board.pile[parent] < board.columns and board.pile[parent] != column
-    is_exposed = (covers[parent] & ~dig.lifted) == 0 and not _has(dig.lifted, parent)
-    return bool((is_elsewhere and is_exposed) or _has(dig.built, parent))
+    is_exposed = (covers[parent] & ~dig.lifted) == 0 and not has_bit(dig.lifted, parent)
+    return bool((is_elsewhere and is_exposed) or has_bit(dig.built, parent))
 
 
 @helper
@@ -93,7 +99,7 @@ def _settle(board: Board, dig: _Dig, column: int, covers: Array) -> _Dig:
             columns -= rank_of(card) == KING
         else:
             continue
-        cells += _has(parked, card)
+        cells += has_bit(parked, card)
         dig = _Dig(lifted | bit, parked & ~bit, built, wanted, cells, columns, home)
         candidates = dig.wanted | dig.parked
     return dig
@@ -138,7 +144,7 @@ def _count_suit(board: Board, start: _Dig, card: int, covers: Array, row: Any) -
     for lower in range(next_home(board, suit_of(card)), card + 1, NEXT_RANK):
         own |= 1 << lower
         covering |= covers[lower]
-        balance += _has(start.parked, lower)
+        balance += has_bit(start.parked, lower)
     in_the_way = covering & ~own
     while in_the_way:
         other = lowest_bit(in_the_way)
@@ -152,7 +158,7 @@ def _count_suit(board: Board, start: _Dig, card: int, covers: Array, row: Any) -
 @helper
 def _parked_in_sequence(dig: _Dig, card: int, step: int) -> int:
     count = 0
-    while _has(dig.parked, card + step * (count + 1)):
+    while has_bit(dig.parked, card + step * (count + 1)):
         count += 1
     return count
 

@@ -9,9 +9,8 @@ from torch.nn import functional as F
 
 from solitaire_agents.networks.network_policy import NetworkPolicy
 from solitaire_env import Variant, observation_layout
-from solitaire_env.core.features import PILE_FIELDS
+from solitaire_env.core.features import PILE_FIELDS, TOTAL_FIELDS
 
-_TOTALS = ("empty_cells", "empty_columns", "cards_home", "foundations")
 _MOVE_WIDTH = 16
 # Fields that rarely fill their range are stretched, so that all inputs are of a size.
 _GAINS = {"height": 6.0, "run": 6.0, "gap": 3.0, "empty_cells": 4.0, "empty_columns": 6.0}
@@ -33,7 +32,7 @@ class PileNetwork(nn.Module):
             gains[layout[name]] = gain
         constants = {
             "rows": np.stack([layout[name] for name in PILE_FIELDS if name != "suit"], axis=1),
-            "totals": np.concatenate([layout[name] for name in _TOTALS]),
+            "totals": np.concatenate([layout[name] for name in TOTAL_FIELDS]),
             "gains": gains,
             "is_cell": (np.arange(variant.piles) >= variant.columns).astype(np.int64),
         }

@@ -1,8 +1,6 @@
 """The arguments that several subcommands share."""
 
 import argparse
-import os
-import pkgutil
 import sys
 from collections.abc import Collection
 from contextlib import suppress
@@ -10,20 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_agents import load_agent
+from solitaire_agents.loading import BASELINES, imported
 
 from solitaire_env import Agent, Position, checks, files
+from solitaire_env.checks import printable
 from solitaire_env.envs.settings import KEYWORDS, Settings
 from solitaire_env.evaluation.context import BATCH_SIZE
 from solitaire_env.evaluation.policies import validated_by_argmax
 from solitaire_env.solver.deal_verdicts import GAME_KEYWORDS
 from solitaire_env.solver.search import DEFAULT_MAX_STATES
-from solitaire_experiments.tables import printable
 
 PLAY_KEYWORDS = (*(k for k in KEYWORDS if k not in ("deals", "render_mode")), "max_episode_steps")
-AGENTS = (
-    "random, greedy, pretrained, pretrained-v1, pretrained-plain, search, solver, a run's folder, "
-    "a weights file, an SB3 .zip, or module:name"
-)
+AGENTS = f"{', '.join(BASELINES)}, a run's folder, a weights file, an SB3 .zip, or module:name"
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -91,7 +87,8 @@ def chosen_agent(options: argparse.Namespace) -> Agent:
     """Load the agent of `add_agent`, and say so if a run will not play as it was validated."""
     agent = load_agent(options.agent)
     validated = validated_by_argmax(agent)
-    if validated is not None and validated != options.deterministic:
+    takes_argmax = options.deterministic or agent.samples is False
+    if validated is not None and validated != takes_argmax:
         how, now = (
             ("by its argmax", "samples") if validated else ("by sampling", "takes the argmax")
         )
@@ -130,18 +127,9 @@ def add_play(parser: argparse.ArgumentParser, statistics: str = "store") -> None
 def play_options(options: argparse.Namespace) -> dict[str, Any]:
     return {
         "batch_size": options.batch_size,
-        "wrappers": list(map(_imported, options.wrapper)),
+        "wrappers": [imported("wrapper", name) for name in options.wrapper],
         "vec_normalize": options.vec_normalize,
     }
-
-
-def _imported(name: str) -> Any:
-    if os.getcwd() not in sys.path:  # as `python -m` would; an installed command does not
-        sys.path.insert(0, os.getcwd())
-    try:
-        return pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"cannot import the wrapper {name}: {error}") from None
 
 
 def add_state_limit(parser: argparse.ArgumentParser) -> None:

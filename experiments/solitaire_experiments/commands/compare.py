@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any, NamedTuple, TypeAlias
 
 from solitaire_env import Report, checks
+from solitaire_env.checks import printable
 from solitaire_env.evaluation.report import format_helps
 from solitaire_env.jobs.folders import SUMMARY
 from solitaire_experiments import comparison
@@ -19,7 +20,6 @@ from solitaire_experiments.tables import (
     Row,
     format_table,
     number,
-    printable,
     span,
     write_tables,
 )

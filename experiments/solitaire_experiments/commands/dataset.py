@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from solitaire_env import checks
+from solitaire_env.checks import printable
 from solitaire_env.game.variants import game_id
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.deal_text import parse_deals
-from solitaire_experiments.tables import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,11 +7,11 @@ import sys
 from functools import reduce
 
 from solitaire_env import DEALS, Position, parse_moves, solve
+from solitaire_env.checks import printable
 from solitaire_env.game.move_text import join_pairs, write_pair
 from solitaire_env.game.plain_text import split_words
 from solitaire_env.rendering.text import draw_text
 from solitaire_experiments.commands import arguments
-from solitaire_experiments.tables import printable
 
 _HELP = """Type a move, or undo, hint, safe, restart, quit.
 3a: column 3 to cell a. 3h: home. 35: all that fits onto column 5. 35v2: two cards."""

@@ -5,6 +5,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from solitaire_env import Position, checks, files, solve
+from solitaire_env.checks import printable
 from solitaire_env.envs.settings import Settings
 from solitaire_env.game.move_text import write_pair
 from solitaire_env.game.solution_text import DIALECTS, read_solution
@@ -14,7 +15,6 @@ from solitaire_env.jobs.folders import Record
 from solitaire_env.rendering.text import draw_text
 from solitaire_env.solver.oracle import explain_loss
 from solitaire_experiments.commands import arguments
-from solitaire_experiments.tables import printable
 
 _CAUSES = {
     "move": "Move {losing_move} lost the game.",

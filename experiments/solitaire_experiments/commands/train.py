@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_env import Variant
-from solitaire_env.evaluation.report import format_helps, printable, wilson_interval
+from solitaire_env.checks import printable
+from solitaire_env.evaluation.report import format_helps
+from solitaire_env.evaluation.totals import wilson_interval
 from solitaire_env.game.variants import RULE_KEYWORDS
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.training.logs import LOG_FILE, read_log

@@ -13,11 +13,12 @@ from solitaire_agents import load_agent
 from typing_extensions import Unpack
 
 from solitaire_env import Agent, Report, Variant, checks, files
+from solitaire_env.checks import printable
 from solitaire_env.envs.settings import HELPS, KEYWORDS, OnIllegal
 from solitaire_env.evaluation import policies, sb3_models
 from solitaire_env.evaluation.context import BATCH_SIZE, Playable
 from solitaire_env.evaluation.evaluator import evaluation_job
-from solitaire_env.evaluation.report import format_helps, format_play, printable
+from solitaire_env.evaluation.report import format_helps, format_play
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.evaluation.views import Wrapper
 from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game
@@ -240,11 +241,8 @@ def _check_folder(folder: Path | None, agents: int, resume: bool) -> None:
         if resume:
             raise ValueError("resume needs out, the folder of the benchmark to go on with")
     elif not files.is_unused(folder):
-        if not scores.seed_folder(folder, 1).is_dir():
-            raise FileExistsError(f"{folder} exists and is not an empty folder; choose another")
-        if not resume:
-            raise FileExistsError(
-                f"{folder} holds a benchmark; choose another folder, or resume it"
-            )
+        files.require_resumable(
+            folder, scores.seed_folder(folder, 1).is_dir(), "a benchmark", resume
+        )
         if scores.seed_folder(folder, agents + 1).exists():
             raise ValueError(f"{folder} was begun with more agents; give them all, in order")

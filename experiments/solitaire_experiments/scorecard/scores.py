@@ -93,11 +93,11 @@ def score_cells(scores: Record) -> Row:
         "helps": "all" if tuple(scores["helps"]) == HELPS else helps or "none",
         "play": format_play(scores["sampled"]),
         "seeds": number(len(scores["seeds"]), "d"),
-        **{name: _rate(scores["win_rates"][name], *scores["intervals"][name]) for name in SETS},
+        **{name: rate_cell(scores["win_rates"][name], *scores["intervals"][name]) for name in SETS},
         "excess actions": number(scores["excess_actions"], ".1f"),
     }
 
 
-def _rate(rate: float, low: float, high: float) -> Figures:
+def rate_cell(rate: float, low: float, high: float) -> Figures:
     text = f"{rate:.2%} ({100 * low:.2f} to {100 * high:.2f})"
     return Figures(text, {"": rate, " low": low, " high": high})

@@ -56,15 +56,12 @@ class TrainSettings:
     """Everything that decides a training run, for `train`.
 
     A setting left at None takes its value from the recipe of the chosen policy. Each field after
-    `env` is also a flag, and `solitaire train --help` describes them all.
+    `env` is also a flag of `solitaire train`.
 
     Args:
         game: An id such as "EightOff-v0".
         env: Keywords of the environment. The three helps are on unless this turns them off.
-        policy: The network.
-        minutes: The budget in time; 5 if neither this nor `steps` is given.
-        steps: The budget in steps, which makes a run repeatable.
-        init: "pretrained", a weights file or a run, whose weights to start from.
+        (each flag)
 
     Example:
         >>> TrainSettings("HalfCell", policy="piles", steps=100_000).resolved().learning_rate
@@ -176,6 +173,9 @@ class ResolvedSettings(TrainSettings):
 
 
 FLAGS = [setting for setting in fields(TrainSettings) if setting.metadata]
+TrainSettings.__doc__ = (TrainSettings.__doc__ or "").replace(
+    "(each flag)", "\n        ".join(f"{flag.name}: {flag.metadata['help']}" for flag in FLAGS)
+)
 
 
 def variant_of(settings: TrainSettings) -> Variant:

@@ -92,10 +92,7 @@ def _warn_of_test_deals(settings: TrainSettings) -> None:
 def _check_folder(settings: TrainSettings, folder: Path, resume: bool) -> None:
     if files.is_unused(folder):
         return
-    if not (folder / SETTINGS_FILE).is_file():
-        raise FileExistsError(f"{folder} exists and is not an empty folder; choose another")
-    if not resume:
-        raise FileExistsError(f"{folder} holds a run; choose another folder, or resume that run")
+    files.require_resumable(folder, (folder / SETTINGS_FILE).is_file(), "a run", resume)
     now = {name: value for name, value in asdict(settings).items() if name not in _MACHINE_SETTINGS}
     before = TrainSettings(**read_settings(folder / SETTINGS_FILE)).resolved()
     files.require_same_settings(folder, asdict(before), now)

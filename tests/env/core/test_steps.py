@@ -13,7 +13,7 @@ from solitaire_env.core.rules import NO_MOVE, action_of
 from solitaire_env.core.search import FOUND, FULL
 from solitaire_env.game import encoding
 from solitaire_env.game.position import stack_codes
-from solitaire_env.solver.best_first import Search, shipped_network
+from solitaire_env.solver.best_first import Search
 
 
 @kernel
@@ -78,8 +78,7 @@ def test_the_moves_left_keep_every_win_of_a_whole_game(rules, deals, head_start)
 
 def is_won_without_shortcuts(position):
     """A beam of unlimited width leaves out only the alternatives to the moves of `auto_play`."""
-    network = shipped_network(position.variant.build, position.variant.empty_column)
-    outcome = Search(position, network, 10**6, beam_width=10**6).run()
+    outcome = Search(position, 10**6, beam_width=10**6).run()
     assert outcome != FULL
     return outcome == FOUND
 

@@ -9,7 +9,7 @@ from solitaire_agents import greedy, random
 from support import DATA, HELPS, random_actions, wins
 
 from solitaire_env import Position, Report, Variant, evaluate, observe
-from solitaire_env.evaluation.report import wilson_interval
+from solitaire_env.evaluation.totals import wilson_interval
 from solitaire_env.files import sole_writer
 
 

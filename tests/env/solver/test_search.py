@@ -67,6 +67,16 @@ def test_verdicts_equal_brute_force(build, empty_column, supermoves):
     assert min(verdicts.count("lost"), verdicts.count("winnable")) >= 3
 
 
+def test_memory_left_by_an_earlier_search_changes_nothing():
+    """Its keys lie in the unused rows of the next search's tables."""
+    starts = [Position.deal(Variant.of("FreeCell", cells=2), deal) for deal in range(1, 40)]
+    alone = [solve(start, 30_000) for start in starts]
+    assert sum(solution.states > 2_048 for solution in alone) >= 5
+    for start, expected in zip(starts, alone, strict=True):
+        solve(start, 2_048)
+        assert solve(start, 30_000) == expected
+
+
 def test_a_state_limit_is_never_reported_as_a_loss():
     position = Position.deal("FreeCell", 11982)
     needed = solve(position).states
