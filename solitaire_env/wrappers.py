@@ -183,6 +183,8 @@ class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
 
     def _restart_at_once(self, ended: Array, last: Any, infos: dict[str, Any]) -> Any:
         """Start new games, move how the old ones ended to the final keys, and observe all games."""
+        # An inner wrapper's reset may clear the arrays that its step gave out.
+        infos |= {key: mask.copy() for key, mask in infos.items() if key.startswith("_")}
         observations, fresh = self.reset(options={"reset_mask": ended})
         final_obs, final_info = np.full(self.num_envs, None, object), {}
         for game in np.flatnonzero(ended).tolist():

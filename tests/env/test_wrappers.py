@@ -230,3 +230,10 @@ def test_bad_arguments_are_refused(bad):
         OracleWrapper(gym.make("EightOff-v0"), **bad)
     with pytest.raises(ValueError, match=f"{next(iter(bad))} must be"):
         VectorOracleWrapper(gym.make_vec("EightOff-v0"), **bad)
+
+
+def test_an_inner_wrapper_still_reports_its_episodes():
+    games = gym.make_vec("EightOff-v0", 4, autoreset_mode="SameStep", max_episode_steps=1)
+    envs = VectorOracleWrapper(gym.wrappers.vector.RecordEpisodeStatistics(games))
+    _, infos = envs.reset(seed=0)
+    assert envs.step(infos["action_mask"].argmax(axis=1))[-1]["_episode"].all()

@@ -14,7 +14,7 @@ from solitaire_experiments.deal_text import parse_deals
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_game(parser)
     arguments.add_agent(parser)
-    parser.add_argument("--deals", required=True, help="such as 1000001-1001000")
+    parser.add_argument("--deals", required=True, help=arguments.DEALS)
     parser.add_argument("--id", help="the dataset's id (default: solitaire/GAME/AGENT-v0)")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: Minari's own folder")
     parser.add_argument(

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--deals",
         default="test",
-        help="test (the default), another named set, or such as 1-1000,11982",
+        help=f"{arguments.DEALS} (default: test)",
     )
     parser.add_argument("--oracle", action="store_true", help="ask the solver why games were lost")
     arguments.add_state_limit(parser)

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_game(parser)
     what = parser.add_mutually_exclusive_group(required=True)
     arguments.add_start(what)
-    what.add_argument("--deals", help="test, validation, or such as 1-1000,11982")
+    what.add_argument("--deals", help=arguments.DEALS)
     arguments.add_state_limit(parser)
     parser.add_argument(
         "--shorten",

@@ -74,6 +74,16 @@ def test_a_small_limit_gives_no_wrong_label(position):
     assert set(np.flatnonzero(labels)) <= set(position.legal_actions())
 
 
+@pytest.mark.parametrize(
+    ("game", "deal", "limit"), [("SeahavenTowers", 9, 300), ("EightOff", 4, 100)]
+)
+def test_tables_that_grow_between_searches_give_no_wrong_label(game, deal, limit):
+    start = Position.deal(game, deal)
+    played = list(accumulate(solve(start).actions[:40], Position.play, initial=start))
+    for position, labels in zip(played, action_labels(played, limit), strict=True):
+        assert (labels * plain_labels(position, 30_000) >= 0).all()
+
+
 def test_undecided_is_neither_won_nor_lost():
     lost, hard = Position.deal("FreeCell", 11982), Position.deal("FreeCell", 1941)
     assert not action_labels([lost, hard, lost], max_states=20).any()
