@@ -93,7 +93,8 @@ class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def _add_labels(self, info: dict[str, Any]) -> None:
         games = self._core._games
-        labels = self._oracle.label(games.boards, games.everyone)
+        with games.lock:
+            labels = self._oracle.label(games.boards, games.everyone)
         info["winnable"] = labels[0, -1]
         if self._labels_actions:
             info["action_labels"] = labels[0, :-1]
@@ -147,14 +148,21 @@ class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
     ) -> tuple[Any, dict[str, Any]]:
         """Reset all games, or those in the option "reset_mask", and label their positions."""
         chosen = options.get("reset_mask") if isinstance(options, dict) else None
-        observations, infos = self.env.reset(seed=seed, options=options)  # type: ignore[arg-type]
-        self._add_labels(infos, np.ones(self.num_envs, np.bool_) if chosen is None else chosen)
+        with self._core._games.lock:
+            observations, infos = self.env.reset(seed=seed, options=options)  # type: ignore[arg-type]
+            self._add_labels(infos, np.ones(self.num_envs, np.bool_) if chosen is None else chosen)
         return observations, infos
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         """Step all games, and label their new positions."""
+        with self._core._games.lock:
+            return self._step(actions)
+
+    def _step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         core, mode = self._core, self._core.autoreset_mode
         episodes = core._games.episodes
+        if mode is AutoresetMode.SAME_STEP and core._games.is_dealt and episodes["is_over"].any():
+            core.reset(options={"reset_mask": episodes["is_over"].copy()})  # left so by Ctrl-C
         was_running = ~episodes["is_over"]
         # Last positions need labels too, so games that end must wait for them before they restart.
         core.autoreset_mode = AutoresetMode.DISABLED if mode is AutoresetMode.SAME_STEP else mode

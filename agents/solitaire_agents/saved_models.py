@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from solitaire_env import Variant, checks, files
 from solitaire_env.envs.settings import Settings
+from solitaire_env.evaluation.policies import GLOBAL_GENERATORS
 from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
 
 BEST, LATEST = "best.zip", "latest.zip"
@@ -41,7 +42,9 @@ def load_model(path: Path, device: str = "cpu") -> Any:
     else:
         algorithm = stock.PPO if "clip_range" in data else stock.A2C
     # A replay buffer is only for learning, and would take gigabytes.
-    return algorithm.load(path, device=device, custom_objects={"buffer_size": 1} | _rebuilt(data))
+    objects = {"buffer_size": 1} | _rebuilt(data)
+    with GLOBAL_GENERATORS:  # Loading seeds them, which would disturb another thread's evaluation.
+        return algorithm.load(path, device=device, custom_objects=objects)
 
 
 def _rebuilt(data: dict[str, Any]) -> dict[str, Any]:

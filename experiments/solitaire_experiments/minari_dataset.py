@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ from solitaire_env.game.deals import Deals
 from solitaire_env.game.variants import STEP_LIMIT
 from solitaire_env.jobs.runner import chunks_of, distinct_deals
 from solitaire_env.solver.search import DEFAULT_MAX_STATES
+from solitaire_experiments.interrupts import HeldSignals
 
 FORMAT_VERSION = 1
 _EPISODES = "main_data.hdf5"  # Minari's name
@@ -99,9 +101,14 @@ def write_dataset(
                     episode = _episode(env, deal, choices.tolist())
                     size = _bytes_in(episode.observations) + _bytes_in(episode.infos)
                     _require_room(Path(dataset.storage.data_path, _EPISODES), size, root)
-                    dataset.update_dataset_from_buffer([episode])
+                    with HeldSignals() as signals:  # h5py's callbacks would swallow the exception.
+                        dataset.update_dataset_from_buffer([episode])
+                    if signals.waiting:
+                        signal.raise_signal(signals.waiting)
                     bar.update()
-        dataset.storage.update_metadata({"solitaire_format_version": FORMAT_VERSION})
+        dataset.storage.update_metadata(
+            {"solitaire_format_version": FORMAT_VERSION, "sampled": play.samples}
+        )
         steps = dataset.storage.total_steps
         with _minari_root(str(root)):
             namespace = dataset_id.rpartition("/")[0]

@@ -138,6 +138,7 @@ def evaluation_job(
         total_episodes,
         to_episode,
         partial(_upgraded, agent, play),
+        most_in_memory=1_000_000,  # An episode takes up to 10 kB.
     )
 
 

@@ -20,7 +20,7 @@ from solitaire_env.game.variants import Variant
 OBSERVATION_KEYWORDS = ("observation", "mask_keys")
 
 # Held while we use the process's own generators, which threads share.
-_GLOBAL_GENERATORS = threading.RLock()
+GLOBAL_GENERATORS = threading.RLock()
 
 Player: TypeAlias = Callable[[Any, Array, PolicyContext], Any]
 
@@ -122,7 +122,7 @@ def policy_under(agent: Agent, settings: Settings) -> Any:
         inspect.signature(agent.policy_for).bind(settings.variant)
     except TypeError:
         raise ValueError("an Agent's policy_for takes the rules, and returns a policy") from None
-    with _GLOBAL_GENERATORS:  # A new network draws its first weights.
+    with GLOBAL_GENERATORS:  # A new network draws its first weights.
         return agent.policy_for(settings.variant)
 
 
@@ -130,7 +130,7 @@ def policy_under(agent: Agent, settings: Settings) -> Any:
 def playing(policy: Any, deterministic: bool, rng: np.random.Generator) -> Iterator[Player]:
     """Any policy as a function of (observations, masks, context), for one batch of episodes."""
     seed = int(rng.integers(2**63))
-    with _GLOBAL_GENERATORS, _seeded_globals(seed), sb3_models.repeatable_torch(seed):
+    with GLOBAL_GENERATORS, _seeded_globals(seed), sb3_models.repeatable_torch(seed):
         if sb3_models.is_model(policy):
             yield sb3_models.ModelPlayer(policy, deterministic)
         elif _takes_context(policy):

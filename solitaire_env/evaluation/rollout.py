@@ -101,8 +101,8 @@ class Play:
                 try:
                     shown = viewer.show(plain, context, last_choices)
                     answer = player(shown, masks.astype(np.bool_), context)
-                except StopIteration as error:  # A loop above us would take it for the end.
-                    raise RuntimeError("the policy raised StopIteration") from error
+                except (StopIteration, SystemExit) as error:  # Either would pass for a good end.
+                    raise RuntimeError(f"the policy raised {type(error).__name__}") from error
                 last_choices[running] = chosen = _checked(games, running, answer)
                 step = games.step(running, chosen)
                 choices.add(running, chosen)

@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from solitaire_env.game.plain_text import checked_text, plain_lines
+from solitaire_env.game.plain_text import FENCE, checked_text, plain_lines
 
 NumberedLines = list[tuple[int, str]]
 
@@ -25,9 +25,12 @@ def board_lines(text: str) -> NumberedLines:
 
 
 def _from_json(text: str) -> NumberedLines | None:
+    text = FENCE.sub("", text.removeprefix("\ufeff"))
     try:
-        content = json.loads(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if re.match(r'\s*{\s*"[^"]*"\s*:', text):
+            raise ValueError(f"the board is not valid JSON: {error}") from None
         return None
     if isinstance(content, list) and all(isinstance(each, list) for each in content):
         return _on_first_line([" ".join(_words(each)) for each in content])
@@ -37,6 +40,8 @@ def _from_json(text: str) -> NumberedLines | None:
     for key, value in content.items():
         if key.lower() in _JSON_COLUMNS and isinstance(value, list):
             lines += [" ".join([":", *_words(column)]) for column in value]
+        elif key.lower() == "foundations" and isinstance(value, dict):
+            lines.append(" ".join([f"{key}:", *(f"{suit}-{value[suit]}" for suit in value)]))
         elif key.lower() in ("cells", "freecells", "foundations"):
             lines.append(" ".join([f"{key}:", *_words(value)]))
     if not any(line.startswith(":") for line in lines):

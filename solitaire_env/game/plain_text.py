@@ -7,6 +7,7 @@ from solitaire_env.files import MAX_TEXT_BYTES
 from solitaire_env.game.cards import SUIT_SYMBOLS, SUITS
 
 WORD = re.compile(r"""[^\s,;|/"'`\[\](){}]+""")
+FENCE = re.compile(r"(?m)^```\w*\s*?$")  # around text that was copied from Markdown
 _CODES = re.compile(r"\x1b\[[0-9;]*m|\x00")  # colours, and the zeros of UTF-16 with no mark
 _INVISIBLE = ("Cc", "Cf", "Mn")  # byte-order marks, and the selectors that follow emoji suits
 _PLAIN = str.maketrans(

@@ -12,6 +12,7 @@ _MOVE_AT_START = re.compile(r"(?!\d{3})[0-9][1-9a-ik]|[a-ik][0-9]|[a-ik]h$")
 _NUMBERING = re.compile(r"(?<!\S)(?:(?:move|step) )?(\d{1,6})[.):](?!\d)")
 _LABEL = re.compile(r".*[:=]|\W*(?:solution|moves)\b")
 _DATE = re.compile(r"\b(?:\d\d?[-/.]){2}\d{4}\b|\b\d{4}(?:[-/.]\d\d?){2}\b")
+_BULLET = re.compile(r"^[-*\u2022] +")
 _LONGEST_DEAL_NUMBER = 10
 
 _FC_SOLVE_START, _FC_SOLVE_RULE = "-=-=", "===================="
@@ -73,7 +74,7 @@ def _fc_solve_pile(name: str) -> str:
 def _standard_moves(lines: list[str]) -> list[str]:
     moves: list[str] = []
     for line in _without_numbering(lines):
-        words = _words(_without_label(line))
+        words = _words(_without_label(_BULLET.sub("", line)))
         if moves or not _is_title(words):
             moves += [move for word in words for move in _split_run(word)]
     return moves
@@ -82,7 +83,7 @@ def _standard_moves(lines: list[str]) -> list[str]:
 def _without_numbering(lines: list[str]) -> list[str]:
     """Drop "1.", "2." and so on. No move is written "1", so they cannot be moves."""
     numbers = [int(number) for line in lines for number in _NUMBERING.findall(line)]
-    if numbers != list(range(1, len(numbers) + 1)):
+    if numbers not in ([*range(1, len(numbers) + 1)], [*range(len(numbers))]):
         return lines
     return [_NUMBERING.sub(" ", line) for line in lines]
 
@@ -117,6 +118,8 @@ def _is_run(word: str) -> bool:
 
 
 def _is_title(words: list[str]) -> bool:
+    if len(words) == 2 and words[0].isdigit() and words[1].rstrip(":") == "moves":
+        return True
     has_long_word = any(len(word) > 3 for word in words)
     return has_long_word and not (
         _MOVE_AT_START.match(words[0]) or _are_moves(words) or any(map(has_count, words))

@@ -23,8 +23,6 @@ from solitaire_env.game.variants import Variant
 from solitaire_env.jobs import folders, workers
 from solitaire_env.jobs.folders import Record
 
-MOST_IN_MEMORY = 10_000_000  # deals, in a job without a folder
-
 Item = TypeVar("Item")
 
 
@@ -52,6 +50,7 @@ class Job(Generic[Item]):
     totals: Callable[[Counter[str]], Record]
     convert: Callable[[Record], Item]
     upgrade: Callable[[Record], Record] = dict  # an earlier summary, as this release writes it
+    most_in_memory: int = 10_000_000  # deals, in a job without a folder
 
 
 def distinct_deals(deals: Deals, variant: Variant) -> DealSet:
@@ -97,10 +96,10 @@ def run_job(
     if out is None:
         if resume:
             raise ValueError("resume needs out, the folder of the job to go on with")
-        if len(job.deals) > MOST_IN_MEMORY:
+        if len(job.deals) > job.most_in_memory:
             raise ValueError(
                 f"the results of {len(job.deals):,} deals would not fit in memory; take at most "
-                f"{MOST_IN_MEMORY:,} at a time, or write them to a folder with out (--out)"
+                f"{job.most_in_memory:,} at a time, or let evaluate or the command write a folder"
             )
         records = [job.convert(record) for chunk in chunks_from(0) for record in chunk]
         return summary | {"complete": True, "totals": job.totals(counts)}, records

@@ -1,5 +1,8 @@
 """The shipped weights, and the agents that play with them."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +12,7 @@ from solitaire_agents.baselines.search import search_within
 from solitaire_agents.baselines.successors import roots, successors
 from solitaire_agents.networks.card_network import CardNetwork
 from solitaire_agents.networks.weights import load_weights, save_weights
-from support import HELPS, wins
+from support import DATA, HELPS, wins
 
 from solitaire_env import Position, SolitaireEnv, Variant, deal_numbers, evaluate, observe
 
@@ -155,3 +158,13 @@ def test_bfloat16_is_close_to_float32():
     network.uses_bfloat16 = True
     assert not torch.equal(outputs()[1], exact[1])
     torch.testing.assert_close(outputs(), exact, atol=0.1, rtol=0)
+
+
+def test_loading_in_another_thread_leaves_a_sampling_policy_alone():
+    policy, run = load_pretrained("HalfCell-v0"), DATA / "v1" / "training"
+    job = partial(evaluate, policy, "HalfCell-v0", DEALS[:16], max_episode_steps=60)
+    with ThreadPoolExecutor(1) as pool:
+        beside = pool.submit(job)
+        while not beside.done():
+            load_agent(run)
+    assert beside.result().episodes == job().episodes

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import signal
 import tracemalloc
 
 import gymnasium as gym
@@ -237,3 +238,14 @@ def test_an_inner_wrapper_still_reports_its_episodes():
     envs = VectorOracleWrapper(gym.wrappers.vector.RecordEpisodeStatistics(games))
     _, infos = envs.reset(seed=0)
     assert envs.step(infos["action_mask"].argmax(axis=1))[-1]["_episode"].all()
+
+
+def test_the_games_go_on_after_ctrl_c_in_the_oracle(monkeypatch):
+    games = gym.make_vec("EightOff-v0", 4, autoreset_mode="SameStep", max_episode_steps=1)
+    envs, idle = VectorOracleWrapper(games), np.zeros(4, int)
+    envs.reset(seed=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(labelling.Oracle, "label", lambda *_: signal.raise_signal(signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):
+            envs.step(idle)
+    assert envs.step(idle)[3].all()

@@ -165,3 +165,17 @@ def test_the_shipped_results_and_their_page_are_up_to_date(scored, tmp_path):
     main([*flags, "--track=search"])
     assert len(read_reference(copies[0])) == len(read_reference())
     assert "| search | `greedy` | all | sampled | 2 |" in copies[1].read_text("utf-8")
+
+
+def test_a_seed_that_fails_at_once_leaves_a_finished_folder_as_it_was(tmp_path):
+    def first(observations, masks):
+        return np.zeros(len(masks), int)
+
+    options = {"out": tmp_path, "resume": True, "on_illegal": "terminate"}
+    card = benchmark(first, "EightOff-v0", **options)
+    with pytest.raises(ZeroDivisionError):
+        benchmark([first, lambda observations, masks: 1 / 0], "EightOff-v0", **options)
+    assert Scorecard.load(tmp_path).scores == card.scores
+    (tmp_path / "agent-2").mkdir()
+    with pytest.raises(ValueError, match="an unfinished seed"):
+        Scorecard.load(tmp_path)

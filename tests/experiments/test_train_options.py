@@ -58,6 +58,7 @@ def test_init_takes_a_run_of_another_policy(solitaire, refused):
     )
     torch.testing.assert_close(first, second, atol=1e-6, rtol=0)
     assert "does not fit" in refused(f"train {MLP} --init first --width 8 --out new")
+    assert "other rules" in refused(f"train {MLP} --init first --set cells=3 --out new")
 
 
 def test_a_run_without_dig_counts_reloads_without_them(solitaire):
@@ -110,8 +111,11 @@ def test_settings_pasted_from_a_web_page_read_as_typed_ones(tmp_path):
     pasted = "```toml\ngame\u00a0= \u201cHalfCell\u201d\u200b\ninit = 'a\u00a0\u2019b'\n```\n"
     (tmp_path / "run.toml").write_text(pasted, "utf-8")
     assert read_settings(tmp_path / "run.toml") == {"game": "HalfCell", "init": "a\u00a0\u2019b"}
+    (tmp_path / "run.toml").write_text("steps = 1e6\ndeals = [5, 617]\n[env]\nno-repeat = false")
+    meant = {"steps": 1_000_000, "deals": "5, 617", "env": {"no_repeat": False}}
+    assert repr(read_settings(tmp_path / "run.toml")) == repr(meant)
     (tmp_path / "run.toml").write_text("batch-size = 4\nbatch_size = 8\n")
-    with pytest.raises(ValueError, match="sets batch-size twice"):
+    with pytest.raises(ValueError, match="sets batch_size twice"):
         read_settings(tmp_path / "run.toml")
 
 
@@ -166,7 +170,12 @@ def test_a_checkpoint_opens_without_its_pickles_of_numpy(solitaire):
 
 
 def test_sizes_beyond_the_limits_are_refused(refused):
-    for flags in ("--num-envs 100000000", "--rollout-steps 1000000", "--width 1000000"):
+    for flags in (
+        "--num-envs 100000000",
+        "--rollout-steps 1000000",
+        "--width 1000000",
+        "--width 8192 --layers 256",
+    ):
         assert flags.split()[0][2:].replace("-", "_") in refused(f"train {MLP} {flags} --out x"), (
             flags
         )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from solitaire_env import Agent, Variant, checks
 from solitaire_env.envs.settings import HELPS
+from solitaire_env.evaluation.policies import GLOBAL_GENERATORS
 from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
 from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game
 
@@ -70,7 +71,8 @@ def policy_in(path: Path, variant: Variant | None = None) -> "CardPolicy":
     from solitaire_agents.networks.weights import trained_helps
 
     variant = variant or network.variant
-    policy = CardPolicy(*CardPolicy.spaces_for(variant), _usual_rate, variant, **network.shape)
+    with GLOBAL_GENERATORS:
+        policy = CardPolicy(*CardPolicy.spaces_for(variant), _usual_rate, variant, **network.shape)
     policy.network.start_from(network)
     policy.set_training_mode(False)
     keywords = {"observation": "board", **trained_helps(path)}
@@ -83,7 +85,8 @@ def network_in(path: Path) -> "CardNetwork":
     checks.import_extra("safetensors", "train")
     from solitaire_agents.networks.weights import load_weights
 
-    return load_weights(path)
+    with GLOBAL_GENERATORS:  # A new network draws its first weights.
+        return load_weights(path)
 
 
 def _usual_rate(remaining: float) -> float:

@@ -68,6 +68,8 @@ def start_position(options: argparse.Namespace) -> Position:
     settings = Settings.of(options.game, keywords(options, GAME_KEYWORDS))
     if options.board is None:
         return Position.deal(settings.variant, options.deal, head_start=settings.head_start)
+    if settings.head_start:
+        raise ValueError("head_start is for a deal; a board shows which cards are home")
     text = files.read_text(options.board)
     try:
         return Position.parse(settings.variant, text)

@@ -35,6 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    is_one = options.deals is None or options.deals.isdigit()
+    if is_one and (options.ray is not None or options.jobs not in (None, 1)):
+        flag = "--jobs" if options.ray is None else "--ray"
+        print(f"note: one position is solved on one core; {flag} shares out many", file=sys.stderr)
     if options.deals is None and options.out is None and not options.resume:
         _solve_one(options)
     elif options.board is not None:
@@ -47,12 +51,6 @@ def run(options: argparse.Namespace) -> int:
 def _solve_one(options: argparse.Namespace) -> None:
     """The verdict is a comment, so that the output is a moves file."""
     position = arguments.start_position(options)
-    if options.ray is not None or options.jobs not in (None, 1):
-        flag = "--jobs" if options.ray is None else "--ray"
-        print(
-            f"note: one position is solved here, on one core; {flag} shares out --deals",
-            file=sys.stderr,
-        )
     solution = solve(position, options.max_states, shorten=options.shorten, optimal=options.optimal)
     print(f"# {solution.verdict}: {_details(solution, options.optimal)}")
     print(format_moves(position, solution.actions), end="")

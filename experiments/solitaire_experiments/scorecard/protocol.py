@@ -229,11 +229,11 @@ def _sole_writer(folder: Path | None, agents: int, resume: bool) -> Iterator[Non
         _check_folder(folder, agents, resume)  # Another may have written while the agents loaded.
         try:
             yield
-        finally:  # A benchmark that fails at once leaves nothing behind.
-            first = scores.seed_folder(folder, 1)
-            for made in (first / "test", first):
-                if made.is_dir() and not any(made.iterdir()):
-                    made.rmdir()
+        finally:  # An agent that fails at once leaves nothing behind.
+            for own in (scores.seed_folder(folder, place + 1) for place in range(agents)):
+                for made in (own / "test", own):
+                    if made.is_dir() and not any(made.iterdir()):
+                        made.rmdir()
 
 
 def _check_folder(folder: Path | None, agents: int, resume: bool) -> None:

@@ -78,6 +78,8 @@ def read_scores(folder: Path) -> Record:
             wins_in(scores["seeds"], name).reshape(len(scores["seeds"]), SET_SIZE)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged ({error!r:.80})") from None
+    if seed_folder(folder, len(scores["seeds"]) + 1).is_dir():
+        raise ValueError(f"{folder} has an unfinished seed; run its command again with --resume")
     return scores
 
 

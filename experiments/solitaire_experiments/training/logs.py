@@ -30,7 +30,7 @@ COLUMNS = (
 
 def read_log(folder: Path) -> list[dict[str, str]]:
     if not (folder / LOG_FILE).is_file():
-        raise ValueError(f"{folder} is not a training run: it has no {LOG_FILE}")
+        raise ValueError(f"{folder} has no {LOG_FILE}: it is not a training run, or logged nothing")
     reader = csv.DictReader(io.StringIO(files.read_text(folder / LOG_FILE, limit=None), newline=""))
     if not {"steps", "seconds", "validation_win_rate"} <= set(reader.fieldnames or ()):
         raise ValueError(f"{folder / LOG_FILE} does not have the columns that training wrote")

@@ -24,10 +24,10 @@ from solitaire_env.core.board import Array
 from solitaire_env.envs.settings import HELPS
 from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
 from solitaire_env.jobs.workers import all_cores
+from solitaire_experiments.interrupts import HeldSignals
 from solitaire_experiments.training.focus import FocusedBuffer
 from solitaire_experiments.training.hard_deals import by_search, by_value
 from solitaire_experiments.training.imitation import imitate, lessons
-from solitaire_experiments.training.interrupts import HeldSignals
 from solitaire_experiments.training.logs import Log
 from solitaire_experiments.training.models import new_model
 from solitaire_experiments.training.settings import ResolvedSettings, training_deals

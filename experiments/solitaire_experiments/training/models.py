@@ -45,6 +45,11 @@ def new_model(settings: ResolvedSettings, env: SolitaireVecEnv) -> MaskablePPO:
     if isinstance(start, CardPolicy) and isinstance(model.policy, CardPolicy):
         model.policy.network.start_from(start.network)
     elif start is not None:
+        if (start.observation_space, start.action_space) != (
+            env.observation_space,
+            env.action_space,
+        ):
+            raise ValueError(f"{settings.init} is for other rules or another observation")
         try:
             model.policy.load_state_dict(start.state_dict())
         except RuntimeError:

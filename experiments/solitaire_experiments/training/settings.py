@@ -44,6 +44,7 @@ RECIPES: dict[str, dict[str, Any]] = {
 _FINE_TUNING = {"imitation": 0.0, "learning_rate": 1e-3}
 _CARD_SHAPE = ("width", "layers", "dig_counts")
 _MOST_ROLLOUT_STEPS = 2**22  # They take about 8 GB.
+_MOST_WEIGHTS = 2**27  # as width * width * layers
 _OBSERVATIONS = {"cards": "board", "piles": "features"}
 
 
@@ -81,7 +82,7 @@ class TrainSettings:
     layers: int | None = _setting(None, int, "the network's layers", 1, 256)
     imitation: float | None = _setting(None, float, "the share spent imitating the solver", 0, 1)
     imitation_rate: float = _setting(8e-3, float, "the learning rate of imitation", 1e-12)
-    teacher_beam: int = _setting(12, int, "the beam that shortens the solver's solutions")
+    teacher_beam: int = _setting(12, int, "the beam that shortens the solver's solutions", 0, 2**30)
     curriculum: int = _setting(0, int, "a head start that shrinks away over half of PPO", 0, 12)
     hardest: float = _setting(
         1.0, float, "PPO plays only this share of deals, the hardest", 0.01, 1
@@ -134,6 +135,8 @@ class TrainSettings:
             raise ValueError(
                 f"num_envs * rollout_steps may be {_MOST_ROLLOUT_STEPS:,}, not {rollout:,}"
             )
+        if (values["width"] or 0) ** 2 * (values["layers"] or 0) > _MOST_WEIGHTS:
+            raise ValueError(f"width * width * layers may be at most {_MOST_WEIGHTS:,}")
         if rollout % values["batch_size"] == 1:
             raise ValueError(
                 f"batch_size {values['batch_size']} leaves a last batch of one step, whose "

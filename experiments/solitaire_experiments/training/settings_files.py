@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_env import checks, files
-from solitaire_experiments.training.settings import TrainSettings
+from solitaire_env.game.plain_text import FENCE
+from solitaire_experiments.training.settings import FLAGS, TrainSettings
 
 FORMAT_VERSION = 2  # Version 1 lacks some settings, whose defaults train as it did.
 SETTINGS_FILE = "settings.json"
@@ -15,7 +16,7 @@ SETTINGS_FILE = "settings.json"
 # What web pages and word processors put in place of TOML's characters. Quoted text is kept.
 _QUOTED_OR_OTHER = re.compile(r"""("[^"\n]*"|'[^'\n]*')|.""")
 _PLAIN = str.maketrans("\u00a0\u202f\u2018\u2019\u201c\u201d\u2212", "  ''\"\"-", "\u200b")
-_FENCE = re.compile(r"(?m)^```\w* *$")
+_INTEGERS = {flag.name for flag in FLAGS if flag.metadata["type"] is int}
 
 
 def write_settings(path: Path, settings: TrainSettings) -> None:
@@ -29,11 +30,25 @@ def read_settings(path: Path) -> dict[str, Any]:
         del written["format_version"]
     else:
         written = _read_toml(path)
-    values = {name.replace("-", "_"): value for name, value in written.items()}
-    for name in written:
-        if "-" in name and name.replace("-", "_") in written:
-            raise ValueError(f"{path} sets {name} twice, with - and with _")
+    values = _as_meant(path, written)
     checks.known_names("setting", values, [setting.name for setting in fields(TrainSettings)])
+    return values
+
+
+def _as_meant(path: Path, written: dict[str, Any]) -> dict[str, Any]:
+    """With `_` for `-` in names, 1e6 as an integer, and deal numbers as the flag takes them."""
+    values = {}
+    for name, value in written.items():
+        key = name.replace("-", "_")
+        if key in values:
+            raise ValueError(f"{path} sets {key} twice, with - and with _")
+        if isinstance(value, dict):
+            value = _as_meant(path, value)
+        elif key in _INTEGERS and isinstance(value, float) and value.is_integer():
+            value = int(value)
+        elif key == "deals" and isinstance(value, int | list):
+            value = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        values[key] = value
     return values
 
 
@@ -42,7 +57,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         import tomllib
     else:
         tomllib = checks.import_extra("tomli", "train")
-    text = _FENCE.sub("", re.sub(r"\r\n?", "\n", files.read_text(path)))
+    text = FENCE.sub("", re.sub(r"\r\n?", "\n", files.read_text(path)))
     text = _QUOTED_OR_OTHER.sub(lambda match: match[1] or match[0].translate(_PLAIN), text)
     try:
         return dict(tomllib.loads(text))

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -82,3 +83,8 @@ def test_a_workers_exception_arrives_though_it_cannot_be_unpickled(monkeypatch):
     monkeypatch.setenv("PATH", os.devnull)  # Slim containers have no pgrep to end workers with.
     with pytest.raises(RuntimeError, match="QuotaError: 3 of 2"):
         list(workers.map_on_processes(fail, [0], 1))
+
+
+def test_a_policy_that_exits_is_an_error():
+    with pytest.raises(RuntimeError, match="the policy raised SystemExit"):
+        evaluate(lambda observations, masks: sys.exit(0), "HalfCell-v0", [1])

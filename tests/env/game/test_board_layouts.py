@@ -149,6 +149,11 @@ def test_deals_from_other_programs(name, game):
     assert Position.parse(game, sample(name)) == Position.deal(game, 100)
 
 
+def test_json_from_markdown_with_foundations_by_suit():
+    content = {"foundations": {"C": 13, "D": 13, "H": 13, "S": 12}, "tableau": [["KS"], *[[]] * 7]}
+    assert Position.parse("FreeCell", f"```json\n{json.dumps(content)}\n```\n").cards_home == 51
+
+
 def test_lists_of_columns_on_one_line():
     deal = Position.deal("FreeCell", 100)
     for write in (repr, json.dumps):
@@ -168,6 +173,7 @@ def test_lists_of_columns_on_one_line():
             "number the columns",
         ),
         ("FreeCell", '{"deal": 100}', "tableau piles"),
+        ("FreeCell", '{"tableau": [["KS"],]}', "not valid JSON"),
         ("FreeCell", "Shopping list", "no cards"),
         (
             Variant.of("EightOff", columns=7),

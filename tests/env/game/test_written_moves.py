@@ -31,6 +31,9 @@ SPELLINGS = {
     "numbered": " ".join(f"{n}. {move}" for n, move in enumerate(MOVES, 1)),
     "numbered lines": "\n".join(f"Move {n}: {move}" for n, move in enumerate(MOVES, 1)),
     "arrows": ", ".join(f"{move[0]} -> {move[1:]}" for move in MOVES) + ".",
+    "a count above": "86 moves\n" + " ".join(MOVES),
+    "bullets": "\n".join(f"- {move}" for move in MOVES),
+    "numbered from nought": "\n".join(f"{n}: {move}" for n, move in enumerate(MOVES)),
     "a list": repr(MOVES),
 }
 

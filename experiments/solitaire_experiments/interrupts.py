@@ -1,4 +1,4 @@
-"""Holding back Ctrl-C and SIGTERM until a round of training is saved."""
+"""Holding back Ctrl-C and SIGTERM until a piece of work is safely written."""
 
 import signal
 import threading
