@@ -15,6 +15,7 @@ def test_the_table_has_the_winnable_deals():
     assert list(fewest_actions("HalfCell-v0")) == list(range(1, 1001))
     assert all(52 <= low == high for low, high in fewest_actions("EightOn").values())
     assert all(52 <= low <= high for low, high in fewest_actions("FreeCell").values())
+    assert sum(low == high for low, high in fewest_actions("FreeCell").values()) >= 950
 
 
 def test_the_table_has_the_published_lengths():
