@@ -48,7 +48,7 @@ def test_agents_by_name(tmp_path, monkeypatch):
     assert (report.summary["agent"], report.episodes[0].steps) == ("my_agent:first", 5)
     for name, message in {
         "gredy": "unknown agent 'gredy'; give random, greedy",
-        "my_agent:last": "has no last",
+        "my_agent:last": "has no attribute 'last'",
         "no_such_module:first": "cannot import",
         ".": "not a training run",
         "my_agent.py": "not a Stable-Baselines3 model",

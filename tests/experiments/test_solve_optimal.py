@@ -27,7 +27,7 @@ def test_jobs_and_ray_are_not_ignored_in_silence(solitaire):
     for flag, value in (("--jobs", 2), ("--ray", "auto")):
         status, output, errors = solitaire("solve FreeCell-v0 --deal 3", flag, value)
         assert (status, output) == plain[:2]
-        assert f"{flag} shares out --deals" in errors
+        assert f"{flag} shares out many" in errors
 
 
 def test_a_range_resumes_and_is_the_same_on_two_processes(solitaire, refused):
