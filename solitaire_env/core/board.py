@@ -214,7 +214,7 @@ def load(board: Board, codes: Array) -> None:
             beneath = _enter(board, start, pile, level, beneath)
         for level in range(_USUAL_HEIGHT, height):
             beneath = _enter(board, start, pile, level, beneath)
-        board.top[pile] = board.slots[(start + height - 1) & ANY_SLOT] * (height > 0)
+        board.top[pile] = board.slots[(start + max(height - 1, 0)) & ANY_SLOT]
         board.height[pile] = height
         empty |= (height == 0) << pile
         start += tallest
