@@ -9,7 +9,7 @@ from statistics import fmean
 
 from matplotlib.ticker import PercentFormatter
 from solitaire_agents import pretrained
-from solitaire_agents.baselines.pretrained import WITH_HELPS
+from solitaire_agents.baselines.helps import WITH_HELPS
 from solitaire_agents.baselines.search import search_policy
 from solitaire_experiments.plots import figure
 from solitaire_experiments.scorecard.scores import rate_cell

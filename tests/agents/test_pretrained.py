@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 from solitaire_agents import CardPolicy, load_agent, load_pretrained, pretrained
-from solitaire_agents.baselines.pretrained import SHIPPED, WITH_HELPS, shipped_file
+from solitaire_agents.baselines.helps import WITH_HELPS
+from solitaire_agents.baselines.pretrained import SHIPPED, shipped_file
 from solitaire_agents.baselines.search import search_within
 from solitaire_agents.baselines.successors import roots, successors
 from solitaire_agents.networks.card_network import CardNetwork

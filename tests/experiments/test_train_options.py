@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 from solitaire_agents import SolitaireVecEnv, load_pretrained
-from solitaire_agents.baselines.pretrained import WITH_HELPS
+from solitaire_agents.baselines.helps import WITH_HELPS
 from solitaire_agents.baselines.random import random_actions
 from solitaire_agents.saved_models import load_model
 from solitaire_experiments import TrainSettings, train

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitaire_agents.baselines.pretrained import WITH_HELPS
+from solitaire_agents.baselines.helps import WITH_HELPS
 from solitaire_env import Agent, Variant
 from solitaire_env.core.board import (
     KING,

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from solitaire_agents.baselines.helps import WITH_HELPS
 from solitaire_env import Agent, Variant, checks
-from solitaire_env.envs.settings import HELPS
 from solitaire_env.evaluation.policies import GLOBAL_GENERATORS
 from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
 from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from solitaire_agents.networks.card_network import CardNetwork, CardPolicy
 
 SHIPPED = ("pretrained", "pretrained-v1", "pretrained-plain")
-WITH_HELPS: dict[str, Any] = {"observation": "board", **dict.fromkeys(HELPS, True)}
 
 
 def shipped_file(name: str, variant: Variant, transfer: bool = False) -> Path:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from solitaire_agents.baselines.pretrained import WITH_HELPS, network_in, shipped_file
+from solitaire_agents.baselines.helps import WITH_HELPS
+from solitaire_agents.baselines.pretrained import network_in, shipped_file
 from solitaire_agents.baselines.successors import Successor, roots, successors
 from solitaire_env import Agent, PolicyContext, Position, Variant, checks, observe
 from solitaire_env.core.board import DECK_SIZE, Array

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal, cast, get_args
 
 from solitaire_env import Variant, checks
+from solitaire_env.core.search import MAX_STATES
 from solitaire_env.envs.settings import HELPS, Settings
 from solitaire_env.game.deals import DealSet, deal_set
 from solitaire_env.game.variants import game_id
@@ -82,7 +83,9 @@ class TrainSettings:
     layers: int | None = _setting(None, int, "the network's layers", 1, 256)
     imitation: float | None = _setting(None, float, "the share spent imitating the solver", 0, 1)
     imitation_rate: float = _setting(8e-3, float, "the learning rate of imitation", 1e-12)
-    teacher_beam: int = _setting(12, int, "the beam that shortens the solver's solutions", 0, 2**30)
+    teacher_beam: int = _setting(
+        12, int, "the beam that shortens the solver's solutions", 0, MAX_STATES
+    )
     curriculum: int = _setting(0, int, "a head start that shrinks away over half of PPO", 0, 12)
     hardest: float = _setting(
         1.0, float, "PPO plays only this share of deals, the hardest", 0.01, 1
