@@ -31,7 +31,7 @@ PLOT = Path(__file__).parents[2] / "docs" / "images" / "curves.png"
 _CARDS = {"policy": "cards", "imitation": 0.0, "dig_counts": False}
 METHODS: dict[str, dict[str, Any]] = {
     "mlp": {"policy": "mlp"},
-    "piles": {"policy": "piles"},
+    "piles": {"policy": "piles", "gamma": 0.95},  # the best of three on validation deals
     "cards": _CARDS,
     "cards-end-when-lost": _CARDS | {"end_when_lost": True},  # in no track: it asks the solver
 }
