@@ -14,6 +14,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeAlias
 
+from tqdm import tqdm
+
 from solitaire_env import checks
 
 Work: TypeAlias = Callable[[Any], Any]
@@ -108,6 +110,7 @@ def _start_worker(pickled_work: bytes, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: None)  # A policy's children would inherit SIG_IGN.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    tqdm.set_lock(threading.RLock())  # Its own lock is a semaphore, which a killed worker leaks.
     _pickled_work = pickled_work
 
 

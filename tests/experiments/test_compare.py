@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 from pathlib import Path
 
@@ -72,6 +73,16 @@ def test_learning_curves(solitaire, refused):
     assert (status, len(output.splitlines())) == (0, 3)
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
     assert "is a training run" in refused("compare a", DATA / "v1" / "evaluate")
+
+
+def test_a_run_beside_the_reference_curves(solitaire, refused):
+    shutil.copytree(DATA / "v1" / "training", "a")
+    status, output, errors = solitaire("compare a --reference cards --plot curves.png")
+    assert (status, Path("curves.png").is_file()) == (0, True)
+    assert re.search(r"cards \(reference\) +\S+ +none +3 +999,424 +\d\d\.\d", output)
+    assert "helps" in errors
+    assert "did you mean 'cards'" in refused("compare a --reference card")
+    assert "by steps" in refused("compare a --reference cards --x seconds")
 
 
 @pytest.mark.parametrize(("sizes", "gap"), [((2, 2), 0), ((3, 2), 1), ((3, 9), 4), ((40, 50), 1)])

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -88,3 +89,12 @@ def test_a_workers_exception_arrives_though_it_cannot_be_unpickled(monkeypatch):
 def test_a_policy_that_exits_is_an_error():
     with pytest.raises(RuntimeError, match="the policy raised SystemExit"):
         evaluate(lambda observations, masks: sys.exit(0), "HalfCell-v0", [1])
+
+
+def test_a_progress_bar_in_a_worker_leaves_no_warning():
+    program = (
+        "from solitaire_env.jobs.workers import map_on_processes; from tqdm import tqdm;"
+        "print(*map_on_processes(lambda n: sum(tqdm(range(n), disable=True)), [4], 1))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("6\n", "")
