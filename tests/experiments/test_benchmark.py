@@ -6,13 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from solitaire_agents import greedy, random
+from solitaire_agents import greedy, pretrained, random
 from solitaire_experiments.scorecard.card import Scorecard
 from solitaire_experiments.scorecard.protocol import benchmark
-from solitaire_experiments.scorecard.reference import REFERENCE_FILE, read_reference
+from solitaire_experiments.scorecard.reference import (
+    REFERENCE_FILE,
+    read_reference,
+    reference_results,
+)
+from solitaire_experiments.scorecard.scores import wins_in
 from support import DATA, HELPS, ROOT
 
-from solitaire_env import Report, deal_numbers, fewest_actions
+from solitaire_env import Report, deal_numbers, evaluate, fewest_actions
 from solitaire_env.files import sole_writer
 
 # Games that end soon, since each agent plays 4,000.
@@ -165,6 +170,14 @@ def test_the_shipped_results_and_their_page_are_up_to_date(scored, tmp_path):
     main([*flags, "--track=search"])
     assert len(read_reference(copies[0])) == len(read_reference())
     assert "| search | `greedy` | all | sampled | 2 |" in copies[1].read_text("utf-8")
+
+
+@pytest.mark.parametrize("game", ["EightOff-v0", "HalfCell-v0"])
+def test_the_shipped_result_is_that_of_the_shipped_weights(game):
+    [row] = [row for row in reference_results(game) if row["method"] == "pretrained"]
+    report = evaluate(pretrained, game, deal_numbers("hard-test", game)[:64])
+    differ = wins_in(row["seeds"], "hard-test")[0, :64] != [e.won for e in report.episodes]
+    assert differ.sum() <= 2  # Another processor may round a tie the other way.
 
 
 def test_a_seed_that_fails_at_once_leaves_a_finished_folder_as_it_was(tmp_path):
