@@ -103,6 +103,9 @@ def ship(entries: list[Entry]) -> None:
             draw_curves(axes, reference.reference_curves(game), "steps")
             axes.set_title(game)
             axes.label_outer()
+            axes.get_legend().remove()  # The curves leave it no room.
+        names = list(reference.reference_curves(GAMES[0]))
+        drawn.legend(drawn.axes[0].lines, names, loc="outside lower center", ncols=4, frameon=False)
 
 
 def main() -> None:
