@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -101,10 +100,8 @@ def write_dataset(
                     episode = _episode(env, deal, choices.tolist())
                     size = _bytes_in(episode.observations) + _bytes_in(episode.infos)
                     _require_room(Path(dataset.storage.data_path, _EPISODES), size, root)
-                    with HeldSignals() as signals:  # h5py's callbacks would swallow the exception.
+                    with HeldSignals():  # h5py's callbacks would swallow the exception.
                         dataset.update_dataset_from_buffer([episode])
-                    if signals.waiting:
-                        signal.raise_signal(signals.waiting)
                     bar.update()
         dataset.storage.update_metadata(
             {"solitaire_format_version": FORMAT_VERSION, "sampled": play.samples}

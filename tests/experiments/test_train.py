@@ -8,9 +8,10 @@ import pytest
 from solitaire_agents import load_agent
 from solitaire_agents.saved_models import load_model
 from solitaire_experiments import TrainSettings, train
-from solitaire_experiments.training.logs import read_log
+from solitaire_experiments.training.logs import Log, read_log
 from solitaire_experiments.training.loop import Run
 from support import COMMAND, IDS, wait_until
+from tqdm import tqdm
 
 from solitaire_env import evaluate
 from solitaire_env.evaluation.sb3_models import fingerprint
@@ -104,6 +105,22 @@ def test_resume(solitaire, stop):
     assert rates == sorted(rates, reverse=True)
     assert sum(bool(row["validation_win_rate"]) for row in log) == 2
     assert {state["count"] for state in model.policy.optimizer.state.values()} == {100 * 2 * 2}
+
+
+@pytest.mark.parametrize(("owner", "name"), [(Log, "add"), (tqdm, "set_postfix")])
+def test_ctrl_c_in_the_last_round_is_not_lost(solitaire, monkeypatch, owner, name):
+    method = getattr(owner, name)
+
+    def then_interrupt(*arguments, **keywords):
+        method(*arguments, **keywords)
+        signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, then_interrupt)
+        assert solitaire(f"train HalfCell-v0 --policy piles --steps 64 --out run {TINY}")[0] == 130
+    assert load_model(Path("run/latest.zip")).num_timesteps == 64
+    assert solitaire("train --out run --resume")[0] == 0
+    assert len(read_log(Path("run"))) == 1
 
 
 def test_a_resumed_run_meets_new_deals(tmp_path):

@@ -111,7 +111,7 @@ class Run:
                     log.flush()
                     self._save(LATEST)
                     saved_at = self.state["seconds"]
-                if is_stopping and self.done < 1:
+                if is_stopping:
                     signals.release()
                 shown["steps"] = f"{row['steps']:,}"
                 for name in ("train_win_rate", "validation_win_rate"):
