@@ -28,7 +28,7 @@ BASELINES = {
     agent.name: agent
     for agent in (random, greedy, pretrained, pretrained_v1, pretrained_plain, search, solver)
 }
-_WEIGHTS_SUFFIX = ".safetensors"
+WEIGHTS_SUFFIX = ".safetensors"
 
 
 def load_agent(source: files.PathLike) -> Agent:
@@ -55,7 +55,7 @@ def load_agent(source: files.PathLike) -> Agent:
         return BASELINES[name]
     if stored := _stored_policy(path):
         agent = as_agent(stored, str(path))
-        takes_argmax = path.suffix == _WEIGHTS_SUFFIX and agent.keywords["no_repeat"]
+        takes_argmax = _is_weights_file(path) and agent.keywords["no_repeat"]
         return replace(agent, samples=False) if takes_argmax else agent
     if re.fullmatch(r"\w[\w.]*:\w+", name):
         return replace(as_agent(imported("agent", name)), name=name)
@@ -77,11 +77,15 @@ def load_start(source: str, variant: Variant) -> Any:
     return getattr(stored, "policy", stored)
 
 
+def _is_weights_file(path: Path) -> bool:
+    return path.suffix.lower() == WEIGHTS_SUFFIX and path.is_file()
+
+
 def _stored_policy(path: Path) -> Any:
     """The policy or model at `path`, or None if nothing is there."""
     if path.is_dir():
         return load_model(checkpoint_in(path))
-    if path.suffix == _WEIGHTS_SUFFIX and path.is_file():
+    if _is_weights_file(path):
         return policy_in(path)
     for model in (path, Path(f"{path}.zip")):  # SB3's `save` adds the ending.
         if model.is_file():

@@ -9,6 +9,8 @@ The file records the run's settings and its validation curve.
 import argparse
 from pathlib import Path
 
+from solitaire_agents import CardPolicy
+from solitaire_agents.loading import WEIGHTS_SUFFIX
 from solitaire_agents.networks.weights import save_weights
 from solitaire_agents.saved_models import checkpoint_in, load_model
 from solitaire_experiments.training.logs import validation_curve
@@ -22,7 +24,11 @@ def main() -> None:
     options = parser.parse_args()
     if options.out.exists():
         parser.error(f"{options.out} exists already")
+    if options.out.suffix.lower() != WEIGHTS_SUFFIX:
+        parser.error(f"{options.out} must end in {WEIGHTS_SUFFIX}, by which --agent knows it")
     model = load_model(checkpoint_in(options.run))
+    if not isinstance(model.policy, CardPolicy):
+        parser.error(f"{options.run} is no run of --policy cards, which alone has weights files")
     steps, win_rates = validation_curve(options.run, "steps")
     save_weights(
         options.out,

@@ -13,7 +13,6 @@ from typing import Any, NoReturn
 
 from solitaire_env import __version__
 from solitaire_env.checks import printable
-from solitaire_env.jobs.runner import OtherWeightsError
 from solitaire_experiments.commands import (
     benchmark,
     compare,
@@ -116,8 +115,6 @@ def _reader_has_left() -> bool:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, OtherWeightsError) and error.agent == "pretrained":
-        return f"{error}; for the first release's weights, use --agent pretrained-v1"
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}"
     text = str(error).strip()

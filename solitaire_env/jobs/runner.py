@@ -25,19 +25,9 @@ from solitaire_env.jobs.folders import Record
 
 Item = TypeVar("Item")
 
-
-class OtherWeightsError(ValueError):
-    """A folder cannot be resumed, since its agent had other weights."""
-
-    def __init__(self, folder: Path, agent: str | None) -> None:
-        super().__init__(folder, agent)
-        self.folder, self.agent = folder, agent
-
-    def __str__(self) -> str:
-        return (
-            f"cannot resume {self.folder}: it was begun by {self.agent} with other weights "
-            "(the agent_fingerprint differs)"
-        )
+_RENAMED_HINT = (
+    "; for those of release 0.1.0, use --agent pretrained-v1, or load_agent('pretrained-v1')"
+)
 
 
 @dataclass(frozen=True)
@@ -170,7 +160,11 @@ def _earlier_summary(job: Job[Any], folder: Path, summary: Record, resume: bool)
         folder, earlier, {k: summary[k] for k in summary if k not in ignored}
     )
     if summary.get("agent_fingerprint") != earlier.get("agent_fingerprint"):
-        raise OtherWeightsError(folder, earlier.get("agent"))
+        agent = earlier.get("agent")
+        raise ValueError(
+            f"cannot resume {folder}: it was begun by {agent} with other weights (the "
+            f"agent_fingerprint differs){_RENAMED_HINT if agent == 'pretrained' else ''}"
+        )
     return earlier
 
 

@@ -9,7 +9,7 @@ import torch
 from solitaire_agents import CardPolicy, load_agent, load_pretrained, pretrained
 from solitaire_agents.baselines.helps import WITH_HELPS
 from solitaire_agents.baselines.pretrained import SHIPPED, shipped_file
-from solitaire_agents.baselines.search import search_within
+from solitaire_agents.baselines.search import search_policy
 from solitaire_agents.baselines.successors import roots, successors
 from solitaire_agents.networks.card_network import CardNetwork
 from solitaire_agents.networks.weights import load_weights, save_weights
@@ -93,6 +93,14 @@ def test_damaged_weights(tmp_path):
     save_weights(tmp_path / "wrong.safetensors", load_weights(whole), layers=1)
     with pytest.raises(ValueError, match="does not hold a whole card network"):
         load_agent(tmp_path / "wrong.safetensors")
+    save_weights(tmp_path / "noted.SAFETENSORS", load_weights(whole), settings="none")
+    with pytest.raises(ValueError, match="settings are not those of a run"):
+        load_agent(tmp_path / "noted.SAFETENSORS")
+    network = load_weights(whole)
+    network.read.weight.data[0, 0] = torch.nan
+    save_weights(tmp_path / "nan.safetensors", network)
+    with pytest.raises(ValueError, match=r"nan\.safetensors holds weights that are not finite"):
+        load_agent(tmp_path / "nan.safetensors")
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -106,7 +114,7 @@ def test_search_wins_what_the_policy_loses_within_its_budget(game, monkeypatch):
     assert report.win_rate > 0.7
     assert replays(report, game)
 
-    policy, rows = search_within(40).policy_for(game), []
+    policy, rows = search_policy(game, 40), []
     policy.network.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
     evaluate(policy, game, lost, **WITH_HELPS)
     assert max(policy.evaluated) == len(rows) == 40

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from solitaire_agents import greedy, pretrained, random
+from solitaire_agents.baselines.pretrained import shipped_file
 from solitaire_experiments.scorecard.card import Scorecard
 from solitaire_experiments.scorecard.protocol import benchmark
 from solitaire_experiments.scorecard.reference import (
@@ -17,7 +18,7 @@ from solitaire_experiments.scorecard.reference import (
 from solitaire_experiments.scorecard.scores import wins_in
 from support import DATA, HELPS, ROOT
 
-from solitaire_env import Report, deal_numbers, evaluate, fewest_actions
+from solitaire_env import Report, Variant, deal_numbers, evaluate, fewest_actions
 from solitaire_env.files import sole_writer
 
 # Games that end soon, since each agent plays 4,000.
@@ -110,9 +111,14 @@ def test_scorecards_side_by_side(scored, solitaire, refused):
     assert "of one kind" in refused("compare", scored, scored / "agent-1" / "test")
 
 
-def test_a_run_plays_as_it_was_validated(refused):
-    """The stored run trained with no_repeat, and only a model that samples differs from greedy."""
-    seeds = f"--agent {DATA / 'v1' / 'training'} --agent"
+@pytest.mark.parametrize(
+    "stored",
+    [DATA / "v1" / "training", shipped_file("pretrained", Variant.of("HalfCell"))],
+    ids=["run", "weights"],
+)
+def test_a_run_plays_as_it_was_validated(refused, stored):
+    """Both trained with no_repeat, and only a model that samples differs from greedy."""
+    seeds = f"--agent {stored} --agent"
     helps = " ".join(f"--set {name}=true" for name in HELPS)
     assert "deterministic for" in refused(f"benchmark HalfCell-v0 {helps} {seeds} random")
     assert "sampled for" in refused(f"benchmark HalfCell-v0 --no-deterministic {seeds} greedy")

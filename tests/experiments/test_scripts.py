@@ -31,7 +31,7 @@ TINY = {
     "benchmarks/solver_speed.py": ("--deals 20 --lost 1 --rounds 1", r"FreeCell \| 20 of 20"),
     "benchmarks/winnability.py": ("--out out --deals 3 --jobs 1", r"Eight Off .*100\.000%"),
     "examples/text_agent.py": ("", r"deals +5\n"),
-    "fitting/export_weights.py": ("v1/training out", "format_version.*validation"),
+    "fitting/export_weights.py": ("v1/training out.safetensors", "format_version.*validation"),
     "fitting/find_fewest_actions.py": (
         "EightOff-v0 --table out --deals 2 --max-states 20000",
         "of 2 entries are proven",
@@ -76,6 +76,5 @@ def test_the_script_runs(script, tmp_path):
     command = [sys.executable, EXPERIMENTS / script, *shlex.split(arguments)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
-    out = tmp_path / "out"
-    written = out.read_text("latin-1") if out.is_file() else ""
+    written = "".join(out.read_text("latin-1") for out in tmp_path.glob("out*") if out.is_file())
     assert re.search(pattern, done.stdout + written), done.stdout

@@ -41,13 +41,17 @@ def test_init_takes_shipped_weights_a_file_or_a_run(solitaire, refused):
     for flags, message in {
         "EightOff-v0 --init nothing": "init must be pretrained",
         "EightOff-v0 --init again --layers 2": "can only gain layers",
-        "EightOff-v0 --init again --width 16": "not 16",
-        "EightOff-v0 --init again --no-dig-counts": "dig_counts=True, not False",
+        "EightOff-v0 --init again --width 16": "of width 16",
+        "EightOff-v0 --init again --no-dig-counts": "trained with the dig counts",
         "EightOff-v0 --init again --policy piles": "holds the policy cards",
         "HalfCell-v0 --init again": "is for build='suit'",
     }.items():
         assert message in refused(f"train {flags} {TINY} --out new")
     assert not Path("new").exists()
+    # Only games in suit have dig counts.
+    assert (
+        solitaire(f"train HalfCell-v0 --init pretrained --no-dig-counts {TINY} --out new")[0] == 0
+    )
 
 
 def test_init_takes_a_run_of_another_policy(solitaire, refused):

@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -135,15 +134,10 @@ def _plan(position: Position, win: _Node | None) -> dict[Position, int]:
     return plan
 
 
-def search_policy(game: str | Variant, budget: int) -> SearchPolicy:
-    return SearchPolicy(network_in(shipped_file("pretrained", Variant.of(game))), budget, Costs())
+def search_policy(game: str | Variant, budget: int = BUDGET) -> SearchPolicy:
+    """The policy that evaluates at most `budget` positions in a deal."""
+    network = network_in(shipped_file("pretrained", Variant.of(game)))
+    return SearchPolicy(network, checks.whole_number("budget", budget, 1), Costs())
 
 
-def search_within(budget: int) -> Agent:
-    """The agent that evaluates at most `budget` positions in a deal."""
-    policy_for = partial(search_policy, budget=checks.whole_number("budget", budget, 1))
-    name = "search" if budget == BUDGET else f"search-{budget}"
-    return Agent(name, policy_for, WITH_HELPS, samples=False)
-
-
-search = search_within(BUDGET)
+search = Agent("search", search_policy, WITH_HELPS, samples=False)

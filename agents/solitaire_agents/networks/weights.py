@@ -34,8 +34,11 @@ def read_facts(path: Path) -> dict[str, Any]:
 
 def trained_helps(path: Path) -> dict[str, bool]:
     """The helps of the run that the file records. With no record, it plays the plain game."""
-    keywords = read_facts(path).get("settings", {}).get("env", {})
-    return {name: keywords.get(name, False) for name in HELPS}
+    settings = read_facts(path).get("settings", {})
+    try:
+        return {name: settings.get("env", {}).get(name, False) for name in HELPS}
+    except AttributeError:
+        raise ValueError(f"{path} is damaged: its settings are not those of a run") from None
 
 
 def load_weights(path: Path) -> CardNetwork:
@@ -46,4 +49,6 @@ def load_weights(path: Path) -> CardNetwork:
         network.load_state_dict(load_file(path))
     except (KeyError, TypeError, RuntimeError) as error:
         raise ValueError(f"{path} does not hold a whole card network ({error!s:.200})") from None
+    if not all(values.isfinite().all() for values in network.state_dict().values()):
+        raise ValueError(f"{path} holds weights that are not finite")
     return network.eval()

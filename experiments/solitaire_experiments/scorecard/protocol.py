@@ -106,7 +106,8 @@ def benchmark(
     for entrant, own_statistics in zip(entrants, statistics, strict=True):
         is_name = isinstance(entrant, str | os.PathLike)
         agent = load_agent(entrant) if is_name else policies.as_agent(entrant)  # type: ignore[arg-type]
-        as_validated = bool(policies.validated_by_argmax(agent))
+        if as_validated := bool(policies.validated_by_argmax(agent)):
+            agent = replace(agent, samples=None)  # so that `deterministic` decides, for weights too
         play = Play.of(
             agent,
             game,

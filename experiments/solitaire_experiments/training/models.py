@@ -4,24 +4,16 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import torch
 from sb3_contrib import MaskablePPO
 from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv
 from solitaire_agents.loading import load_start
+from solitaire_agents.networks.card_network import CardNetwork
 from solitaire_agents.networks.muon import Muon
 
 from solitaire_env import Variant
 from solitaire_experiments.training.settings import ResolvedSettings
 
 _POLICIES: dict[str, Any] = {"cards": CardPolicy, "piles": PilePolicy, "mlp": "MlpPolicy"}
-
-
-def checked_device(name: str) -> None:
-    try:
-        torch.zeros(1, device="cpu" if name == "auto" else name).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0][:100]
-        raise ValueError(f"the device {name!r} cannot be used: {reason}") from None
 
 
 def new_model(settings: ResolvedSettings, env: SolitaireVecEnv) -> MaskablePPO:
@@ -80,15 +72,21 @@ def _policy_keywords(settings: ResolvedSettings, variant: Variant, start: Any) -
     if settings.policy == "cards":
         shape["dig_counts"] = settings.dig_counts
     if isinstance(start, CardPolicy):
-        shape = _grown_shape(settings.init, start.network.shape, shape)
+        shape = _grown_shape(settings.init, start.network, shape)
     return {"game": asdict(variant), **shape, "optimizer_class": Muon}
 
 
-def _grown_shape(source: str | None, own: dict[str, Any], asked: dict[str, Any]) -> dict[str, Any]:
+def _grown_shape(source: str | None, start: CardNetwork, asked: dict[str, Any]) -> dict[str, Any]:
+    own = start.shape
     shape = own | {name: value for name, value in asked.items() if value is not None}
-    for name, value in shape.items():
-        if value < own[name] if name == "layers" else value != own[name]:
-            raise ValueError(
-                f"{source} has {name}={own[name]}, not {value}; a network can only gain layers"
-            )
+    if start.variant.build == "suit" and shape["dig_counts"] != own["dig_counts"]:
+        raise ValueError(
+            f"{source} was trained {'with' if own['dig_counts'] else 'without'} the dig counts "
+            "among its inputs, and a run from it must be too"
+        )
+    if shape["width"] != own["width"] or shape["layers"] < own["layers"]:
+        raise ValueError(
+            f"{source} has {own['layers']} layers of width {own['width']}, not {shape['layers']} "
+            f"of width {shape['width']}; a network can only gain layers"
+        )
     return shape

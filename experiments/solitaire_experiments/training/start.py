@@ -61,9 +61,8 @@ def train(
     for module in ("sb3_contrib", "tensorboard"):
         checks.import_extra(module, "train")
     from solitaire_experiments.training.loop import Run
-    from solitaire_experiments.training.models import checked_device
 
-    checked_device(settings.device)
+    _check_device(settings.device)
     # A new run is built first, so that a refused `init` leaves no folder.
     run = None if (folder / LATEST).exists() else Run(settings, folder)
     with files.sole_writer(folder):
@@ -73,6 +72,16 @@ def train(
         if not (folder / SETTINGS_FILE).exists():
             write_settings(folder / SETTINGS_FILE, settings)
         run.train(progress)
+
+
+def _check_device(name: str) -> None:
+    import torch
+
+    try:
+        torch.zeros(1, device="cpu" if name == "auto" else name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0][:100]
+        raise ValueError(f"the device {name!r} cannot be used: {reason}") from None
 
 
 def _warn_of_test_deals(settings: TrainSettings) -> None:
