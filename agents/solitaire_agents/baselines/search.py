@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,13 +19,7 @@ if TYPE_CHECKING:
     from solitaire_agents.networks.card_network import CardNetwork
 
 BUDGET = 1_000  # the positions that the search track lets an entry evaluate in a deal
-
-
-class Costs(NamedTuple):
-    """A path costs the sum of -log p over its moves, and these. They were chosen on validation."""
-
-    each_move: float = -0.4  # so that going deeper is cheap
-    doubt: float = 2.0  # times -log of the chance to win, by the value of the last position
+_DOUBT = 5.0  # the weight of the value beside the policy, chosen on `hard-validation`
 
 
 @dataclass(frozen=True)
@@ -63,10 +57,10 @@ class _Tree:
 class SearchPolicy:
     """Searches once, at a game's start. With no win to follow, it takes the first allowed move."""
 
-    def __init__(self, network: "CardNetwork", budget: int, costs: Costs) -> None:
+    def __init__(self, network: "CardNetwork", budget: int) -> None:
         self.network = network
         self.evaluated: list[int] = []  # for each game so far
-        self._budget, self._costs = budget, costs
+        self._budget = budget
         self._plans: dict[int, dict[Position, int]] = {}
 
     def __call__(self, observations: Array, masks: Array, context: PolicyContext) -> Array:
@@ -82,7 +76,7 @@ class SearchPolicy:
 
     def state_dict(self) -> dict[str, Any]:
         """All that decides its play. `evaluate` records a digest, which resuming must match."""
-        settings = self.network.centre.new_tensor([self._budget, *self._costs])
+        settings = self.network.centre.new_tensor([self._budget, _DOUBT])
         return {**self.network.state_dict(), "search": settings}
 
     def _search(self, starts: Sequence[Position]) -> list[_Tree]:
@@ -112,8 +106,9 @@ class SearchPolicy:
             masks[row, [step.action for step in steps[row]]] = True
         with torch.no_grad():
             logits, values = self.network(boards, masks)
-        move_costs = self._costs.each_move - logits.log_softmax(dim=1).numpy()
-        doubts = -self._costs.doubt * np.log(_chances(boards, values.numpy()[:, 0]))
+        # The best move is free, so a line goes on until its value falls.
+        move_costs = (logits.amax(dim=1, keepdim=True) - logits).numpy()
+        doubts = -_DOUBT * np.log(_chances(boards, values.numpy()[:, 0]))
         for node, own, costs, doubt in zip(nodes, steps, move_costs, doubts.tolist(), strict=True):
             children = [_Node(node, step, node.cost + float(costs[step.action])) for step in own]
             yield [(child.cost + doubt, child) for child in children]
@@ -137,7 +132,7 @@ def _plan(position: Position, win: _Node | None) -> dict[Position, int]:
 def search_policy(game: str | Variant, budget: int = BUDGET) -> SearchPolicy:
     """The policy that evaluates at most `budget` positions in a deal."""
     network = network_in(shipped_file("pretrained", Variant.of(game)))
-    return SearchPolicy(network, checks.whole_number("budget", budget, 1), Costs())
+    return SearchPolicy(network, checks.whole_number("budget", budget, 1))
 
 
 search = Agent("search", search_policy, WITH_HELPS, samples=False)
