@@ -11,7 +11,12 @@ from solitaire_env import Report
 from solitaire_env.envs.settings import HELPS, Settings
 from solitaire_env.evaluation.report import format_game, format_helps, format_play
 from solitaire_env.evaluation.totals import count_episode, total_episodes
-from solitaire_experiments.significance import mean_interval, paired_p_value, welch_test
+from solitaire_experiments.significance import (
+    lone_seed_test,
+    mean_interval,
+    paired_p_value,
+    welch_test,
+)
 from solitaire_experiments.tables import Row, number, span
 
 Wins: TypeAlias = Sequence[Mapping[int, bool]]  # for each seed, by deal
@@ -86,18 +91,20 @@ def _pooled(means: Sequence[tuple[float, int]]) -> float | None:
     return sum(mean * count for mean, count in means if count) / games if games else None
 
 
-def pair_tables(methods: Mapping[str, Wins]) -> tuple[list[Row], list[Row]]:
-    """A test for each pair of single evaluations, and one for each pair of groups of seeds."""
+def pair_tables(methods: Mapping[str, Wins]) -> tuple[list[Row], list[Row], list[Row]]:
+    """A test for each pair: of single evaluations, of one and a group of seeds, and of groups."""
     singles: list[Row] = []
+    mixed: list[Row] = []
     groups: list[Row] = []
     for (a, first), (b, second) in combinations(methods.items(), 2):
         common = set(first[0]).intersection(*first, *second)
         pair: Row = {"A": a, "B": b, "common deals": number(len(common), ",")}
         if len(first) == len(second) == 1:
             singles.append({**pair, **_mcnemar(first[0], second[0], common)})
-        elif len(first) > 1 and len(second) > 1 and common:
-            groups.append({**pair, **_welch(first, second, common)})
-    return singles, groups
+        elif common:
+            table = mixed if 1 in (len(first), len(second)) else groups
+            table.append({**pair, **_over_seeds(first, second, common)})
+    return singles, mixed, groups
 
 
 def _mcnemar(first: Mapping[int, bool], second: Mapping[int, bool], deals: set[int]) -> Row:
@@ -110,14 +117,15 @@ def _mcnemar(first: Mapping[int, bool], second: Mapping[int, bool], deals: set[i
     }
 
 
-def _welch(first: Wins, second: Wins, deals: set[int]) -> Row:
+def _over_seeds(first: Wins, second: Wins, deals: set[int]) -> Row:
     rates = ([fmean(seed[deal] for deal in deals) for seed in group] for group in (first, second))
-    difference = welch_test(*rates)
+    is_mixed = 1 in (len(first), len(second))
+    difference = (lone_seed_test if is_mixed else welch_test)(*rates)
     return {
         "seeds": f"{len(first)} and {len(second)}",
         "A less B": number(difference.mean, "+.2%"),
         "95% interval": span(*difference.interval, "+.2%") if difference.interval else "-",
-        "Welch's p": _p_cell(difference.p_value),
+        "Student's p" if is_mixed else "Welch's p": _p_cell(difference.p_value),
     }
 
 

@@ -45,9 +45,20 @@ def welch_test(first: Sequence[float], second: Sequence[float]) -> Difference:
     mean = fmean(first) - fmean(second)
     parts = [(variance(group) / len(group), len(group) - 1) for group in (first, second)]
     error = math.sqrt(sum(part for part, _ in parts))
+    freedom = error**4 / sum(part**2 / own for part, own in parts) if error else 0
+    return _t_test(mean, error, freedom)
+
+
+def lone_seed_test(first: Sequence[float], second: Sequence[float]) -> Difference:
+    """Student's test of one value against a group, which takes it to vary as the group does."""
+    group = max(first, second, key=len)
+    error = stdev(group) * math.sqrt(1 + 1 / len(group))
+    return _t_test(fmean(first) - fmean(second), error, len(group) - 1)
+
+
+def _t_test(mean: float, error: float, freedom: float) -> Difference:
     if not error:
         return Difference(mean, None, None)
-    freedom = error**4 / sum(part**2 / own for part, own in parts)
     reach = _t_quantile(freedom) * error
     p_value = _t_tails(math.atan2(math.sqrt(freedom), abs(mean) / error), freedom)
     return Difference(mean, (mean - reach, mean + reach), min(p_value, 1.0))

@@ -105,6 +105,7 @@ def test_scorecards_side_by_side(scored, solitaire, refused):
     _, output, errors = solitaire("compare --reference random --table t.csv", scored)
     assert [line.split()[0] for line in output.splitlines()[-2:]] == ["test", "hard-test"]
     assert "Welch's p" in output
+    assert "Student's p" in solitaire("compare --reference pretrained", scored)[1]
     assert "the helps differ" in errors
     assert repr(Scorecard.load(scored).intervals["test"][1]) in Path("t.csv").read_text()
     assert "did you mean 'greedy'" in refused("compare --reference gredy", scored)

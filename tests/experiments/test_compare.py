@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 from solitaire_agents import random
 from solitaire_experiments.significance import (
+    lone_seed_test,
     mean_interval,
     paired_p_value,
     welch_test,
@@ -50,7 +51,9 @@ def test_results_side_by_side(solitaire, refused):
     assert "sampled" in output.splitlines()[2]
     first, second = ([e.won for e in Report.load(name).episodes] for name in ("$a$", "r0"))
     only = [sum(np.greater(first, second)), sum(np.less(first, second))]
-    assert output.splitlines()[-1].split()[:5] == ["$a$", "r0", "40", *map(str, only)]
+    _, singles, mixed = (table.splitlines()[1:] for table in output.split("\n\n"))
+    assert [row.split()[:5] for row in singles] == [["$a$", "r0", "40", *map(str, only)]]
+    assert [row.split()[:2] for row in mixed] == [["$a$", "luck"], ["r0", "luck"]]
     mean = np.mean([Report.load(f"r{seed}").win_rate for seed in range(3)])
     assert f"{mean:.2%}" in next(line for line in output.splitlines() if "3 runs" in line)
     assert "$a$" in Path("plot.svg").read_text()
@@ -96,6 +99,17 @@ def test_the_test_between_groups_equals_scipys(sizes, gap):
     assert welch_test([0.5, 0.5], [0.25, 0.25]) == (0.25, None, None)
 
 
+@pytest.mark.parametrize("sizes", [(1, 2), (3, 1), (1, 30)])
+def test_the_test_between_one_seed_and_a_group_equals_scipys(sizes):
+    rng = np.random.default_rng(sizes)
+    first, second = rng.normal(2, 1, sizes[0]), rng.normal(0, 1, sizes[1])
+    expected = stats.ttest_ind(first, second)
+    found = lone_seed_test(first.tolist(), second.tolist())
+    assert found.p_value == pytest.approx(expected.pvalue, rel=1e-6, abs=0)
+    assert found.interval == pytest.approx(tuple(expected.confidence_interval()))
+    assert lone_seed_test([0.5], [0.25, 0.25]) == (0.25, None, None)
+
+
 def test_the_bootstrap_draws_both_seeds_and_deals():
     rng = np.random.default_rng(0)
     wins = rng.random(200) + rng.normal(0, 0.2, (4, 200)) < np.c_[[0.4, 0.45, 0.5, 0.6]]
@@ -118,6 +132,8 @@ def test_two_groups_of_seeds_in_each_format(solitaire, refused):
     output = solitaire("compare --table t.csv --table t.md --table t.tex", *groups)[1]
     expected = stats.ttest_ind(rates["a"], rates["b"], equal_var=False)
     assert output.split()[-1] == f"{expected.pvalue:.3g}"
+    expected = stats.ttest_ind(rates["a"][:1], rates["b"])
+    assert solitaire("compare a0", *groups[5:])[1].split()[-1] == f"{expected.pvalue:.3g}"
 
     first, second = csv.DictReader(Path("t.csv").read_text().splitlines())
     assert (first["results"], second["results"]) == ("'=1+1", "50% & |b|")

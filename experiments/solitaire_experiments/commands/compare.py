@@ -154,17 +154,16 @@ def _scorecards(groups: Groups, methods: list[str]) -> _Findings:
     rows = [
         {"method": n, "game": card["id"], **scores.score_cells(card)} for n, card in cards.items()
     ]
-    singles: list[Row] = []
-    several: list[Row] = []
+    tests: list[list[Row]] = [[], [], []]
     for set_name in scores.SETS:
         wins = {name: scores.wins_by_deal(card, set_name) for name, card in cards.items()}
-        for table, pairs in zip((singles, several), comparison.pair_tables(wins), strict=True):
+        for table, pairs in zip(tests, comparison.pair_tables(wins), strict=True):
             table += [{"set": set_name, **pair} for pair in pairs]
     conditions = [
         (name, comparison.game_conditions(card["id"], dict.fromkeys(card["helps"], True)))
         for name, card in cards.items()
     ]
-    return _Findings([rows, singles, several], conditions)
+    return _Findings([rows, *tests], conditions)
 
 
 def _training_runs(groups: Groups, x_name: str, methods: list[str]) -> _Findings:
