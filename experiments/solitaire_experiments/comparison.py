@@ -1,7 +1,7 @@
 """Results side by side: single evaluations, and groups of them with one for each seed."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from itertools import combinations
 from statistics import fmean
@@ -12,6 +12,7 @@ from solitaire_env.envs.settings import HELPS, Settings
 from solitaire_env.evaluation.report import format_game, format_helps, format_play
 from solitaire_env.evaluation.totals import count_episode, total_episodes
 from solitaire_experiments.significance import (
+    Difference,
     lone_seed_test,
     mean_interval,
     paired_p_value,
@@ -20,6 +21,7 @@ from solitaire_experiments.significance import (
 from solitaire_experiments.tables import Row, number, span
 
 Wins: TypeAlias = Sequence[Mapping[int, bool]]  # for each seed, by deal
+_Test: TypeAlias = Callable[[Sequence[float], Sequence[float]], Difference]
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,12 @@ def pair_tables(methods: Mapping[str, Wins]) -> tuple[list[Row], list[Row], list
         pair: Row = {"A": a, "B": b, "common deals": number(len(common), ",")}
         if len(first) == len(second) == 1:
             singles.append({**pair, **_mcnemar(first[0], second[0], common)})
+        elif common and 1 in (len(first), len(second)):
+            mixed.append(
+                {**pair, **_over_seeds(first, second, common, lone_seed_test, "Student's p")}
+            )
         elif common:
-            table = mixed if 1 in (len(first), len(second)) else groups
-            table.append({**pair, **_over_seeds(first, second, common)})
+            groups.append({**pair, **_over_seeds(first, second, common, welch_test, "Welch's p")})
     return singles, mixed, groups
 
 
@@ -117,15 +122,14 @@ def _mcnemar(first: Mapping[int, bool], second: Mapping[int, bool], deals: set[i
     }
 
 
-def _over_seeds(first: Wins, second: Wins, deals: set[int]) -> Row:
+def _over_seeds(first: Wins, second: Wins, deals: set[int], test: _Test, heading: str) -> Row:
     rates = ([fmean(seed[deal] for deal in deals) for seed in group] for group in (first, second))
-    is_mixed = 1 in (len(first), len(second))
-    difference = (lone_seed_test if is_mixed else welch_test)(*rates)
+    difference = test(*rates)
     return {
         "seeds": f"{len(first)} and {len(second)}",
         "A less B": number(difference.mean, "+.2%"),
         "95% interval": span(*difference.interval, "+.2%") if difference.interval else "-",
-        "Student's p" if is_mixed else "Welch's p": _p_cell(difference.p_value),
+        heading: _p_cell(difference.p_value),
     }
 
 
