@@ -15,7 +15,7 @@ from solitaire_agents.baselines.helps import WITH_HELPS
 from solitaire_agents.baselines.random import random_actions
 from solitaire_agents.saved_models import load_model
 from solitaire_experiments import TrainSettings, train
-from solitaire_experiments.training.deal_ranking import by_search, by_value
+from solitaire_experiments.training.hard_starts import by_search, by_value, swapped
 from solitaire_experiments.training.focus import priority_sample
 from solitaire_experiments.training.logs import COLUMNS, Log, read_log
 from solitaire_experiments.training.settings_files import read_settings
@@ -69,8 +69,8 @@ def test_init_takes_a_run_of_another_policy(solitaire, refused):
 
 def test_the_solver_ranks_long_searches_first_and_lost_deals_last():
     variant = Variant.of("HalfCell", columns=4, cells=2)
-    ordered = by_search(variant, 6, list(range(70_001, 70_031)))
-    solutions = [solve(Position.deal(variant, deal, head_start=6), 3000) for deal in ordered]
+    starts = [Position.deal(variant, deal, head_start=6) for deal in range(70_001, 70_031)]
+    solutions = [solve(starts[place], 3000) for place in by_search(starts)]
     states = [solution.states for solution in solutions if solution.verdict != "lost"]
     assert states == sorted(states, reverse=True)
     assert {solution.verdict for solution in solutions[len(states) :]} == {"lost"}
@@ -80,9 +80,23 @@ def test_the_solver_ranks_long_searches_first_and_lost_deals_last():
 def test_the_value_finds_hard_deals():
     hard = deal_numbers("hard-validation", "EightOff-v0")[:20]
     envs = SolitaireVectorEnv("EightOff-v0", 64, **WITH_HELPS)
-    ordered = by_value(load_pretrained("EightOff-v0"), envs, [*range(32_001, 32_081), *hard])
-    assert len(set(ordered)) == 100
-    assert len(set(ordered[:25]) & set(hard)) >= 11  # 5 by chance
+    starts = [Position.deal("EightOff", deal) for deal in [*range(32_001, 32_081), *hard]]
+    ordered = by_value(starts, load_pretrained("EightOff-v0"), envs)
+    assert sorted(ordered) == list(range(100))
+    assert sum(place >= 80 for place in ordered[:25]) >= 11  # 5 by chance
+
+
+@pytest.mark.parametrize(("head_start", "swaps", "moved"), [(0, 1, 2), (0, 3, 6), (10, 26, 12)])
+def test_swaps_move_only_so_many_of_the_cards_in_columns(head_start, swaps, moved):
+    start = Position.deal("SeahavenTowers", 70_001, head_start=head_start)
+    variations = swapped([start] * 20, swaps, np.random.default_rng(0))
+    assert len(set(variations)) > 10
+    in_columns = np.concatenate(start.columns)
+    for position in variations:
+        assert (position.cells, position.foundations) == (start.cells, start.foundations)
+        assert (np.concatenate(position.columns) != in_columns).sum() == min(
+            moved, len(in_columns) // 2 * 2
+        )
 
 
 def test_end_when_lost_ends_episodes_at_the_losing_move():

@@ -342,6 +342,16 @@ def test_a_run_starts_from_the_weights_of_init_and_does_not_imitate(watch):
     assert (column(second, "phase"), second.rates) == (["ppo"], [0.001])
 
 
+@shows("swaps")
+@pytest.mark.parametrize("more", [{}, {"hardest": 0.5}, {"hardest": 0.5, "hardest_by": "value"}])
+def test_ppo_plays_fresh_variations_of_its_deals(watch, more):
+    env = PLAIN | {"head_start": 3}
+    seen = watch(deals="70001", swaps=2, steps=192, episode_steps=1, env=env, **more)
+    deal = np.concatenate(Position.deal("HalfCell", 70_001, head_start=3).columns)
+    starts = {position for step in seen.steps for position in step.before}
+    assert [(np.concatenate(start.columns) != deal).sum() for start in starts] == [4, 4, 4]
+
+
 @shows("search_budget")
 def test_the_search_teaches_its_wins_in_lost_games(watch, monkeypatch):
     monkeypatch.setattr(search_wins, "_DEALS_A_SEARCH", 2)

@@ -18,15 +18,15 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, update_learning_rate
 from tqdm import tqdm
 
-from solitaire_env import DEALS, SolitaireVectorEnv, evaluate, files
+from solitaire_env import DEALS, Position, SolitaireVectorEnv, evaluate, files
 from solitaire_env.aliases import Array
 from solitaire_env.envs.settings import HELPS
 from solitaire_env.evaluation.policies import validates_by_argmax
 from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE, RunState
 from solitaire_env.jobs.workers import all_cores
 from solitaire_experiments.interrupts import HeldSignals
-from solitaire_experiments.training.deal_ranking import by_search, by_value
 from solitaire_experiments.training.focus import FocusedBuffer
+from solitaire_experiments.training.hard_starts import by_search, by_value, swapped
 from solitaire_experiments.training.imitation import imitate, lessons
 from solitaire_experiments.training.logs import Log
 from solitaire_experiments.training.models import new_model
@@ -196,7 +196,7 @@ class Run:
         for name in ("value_loss", "approx_kl", "explained_variance"):
             row[name] = float(logged[f"train/{name}"])
         row["entropy"] = -float(logged["train/entropy_loss"])
-        if self._wins and not is_value_only and (lesson := self._wins.lesson(head_start)):
+        if self._wins and not is_value_only and (lesson := self._wins.lesson()):
             row["imitation_loss"] = imitate(model.policy, lesson)
         if model.ep_success_buffer:
             row["train_win_rate"] = float(np.mean(model.ep_success_buffer))
@@ -208,19 +208,27 @@ class Run:
         head_start = max(
             settings.env["head_start"], math.ceil(settings.curriculum * (1 - 2 * done))
         )
-        self.env.native.configure(head_start=head_start)
-        if settings.hardest < 1:
-            games = max(1, settings.num_envs * settings.rollout_steps // 64)
-            places = self.rng.integers(len(self.deals), size=round(games / settings.hardest))
-            sample = [self.deals[place] for place in places]
-            if settings.hardest_by == "solver":
-                ordered = by_search(self.env.native.variant, head_start, sample)
-            else:
-                keywords: dict[str, Any] = self.keywords | {"head_start": head_start}
-                envs = SolitaireVectorEnv(settings.game, settings.num_envs, **keywords)
-                ordered = by_value(self.model.policy, envs, sample)
-            self.env.native.configure(deals=ordered[:games])
+        if settings.hardest == 1 and not settings.swaps:
+            self.env.native.configure(head_start=head_start)
+            return int(head_start)
+        games = max(1, settings.num_envs * settings.rollout_steps // 64)
+        places = self.rng.integers(len(self.deals), size=round(games / settings.hardest))
+        deals, rules = [self.deals[place] for place in places], self.env.native.variant
+        starts = [Position.deal(rules, deal, head_start=head_start) for deal in deals]
+        if settings.swaps:
+            starts = swapped(starts, settings.swaps, self.rng)
+        chosen = self._hardest_first(starts)[:games] if settings.hardest < 1 else range(games)
+        if settings.swaps:
+            self.env.native.configure(deals=[starts[place] for place in chosen], head_start=0)
+        else:
+            self.env.native.configure(deals=[deals[p] for p in chosen], head_start=head_start)
         return int(head_start)
+
+    def _hardest_first(self, starts: list[Position]) -> list[int]:
+        if self.settings.hardest_by == "solver":
+            return by_search(starts)
+        envs = SolitaireVectorEnv(self.settings.game, self.settings.num_envs, **self.keywords)
+        return by_value(starts, self.model.policy, envs)
 
     def _validate(self) -> dict[str, float]:
         settings = self.settings

@@ -8,7 +8,7 @@ import numpy as np
 from solitaire_agents.baselines.search import Node, find_wins
 from solitaire_agents.networks.card_network import CardNetwork
 
-from solitaire_env import Position, expand, observe, solve
+from solitaire_env import Position, expand, solve
 from solitaire_env.aliases import Array
 
 _DEALS_A_SEARCH = 64  # so that each call of the network serves many
@@ -23,31 +23,34 @@ class SearchWins:
         self, network: CardNetwork, budget: int, auto_play: bool, rng: np.random.Generator
     ) -> None:
         self._network, self._budget, self._auto_play, self._rng = network, budget, auto_play, rng
-        self._lost: set[int] = set()
+        self._starts: dict[int, Array] = {}  # the first board of each game in play
+        self._lost: dict[bytes, Array] = {}
         self._steps: deque[tuple[Any, ...]] = deque(maxlen=_KEPT_STEPS)
 
     def note_losses(self, step: dict[str, Any], _: Any) -> bool:
-        """A callback for each step of a rollout."""
-        ends = (info for info, done in zip(step["infos"], step["dones"], strict=True) if done)
-        self._lost.update(info["deal"] for info in ends if not info["is_success"])
+        """A callback for each step of a rollout. It passes over the games that it joined late."""
+        for game in np.flatnonzero(step["dones"]).tolist():
+            if game in self._starts and not step["infos"][game]["is_success"]:
+                self._lost[self._starts[game].tobytes()] = self._starts[game]
+            self._starts[game] = step["new_obs"][game].copy()
         return True
 
-    def lesson(self, head_start: int) -> tuple[Array, ...] | None:
+    def lesson(self) -> tuple[Array, ...] | None:
         """The boards, masks and actions of some recent steps, once there are enough."""
         if len(self._lost) >= _DEALS_A_SEARCH:
-            self._search(head_start)
+            self._search()
         if len(self._steps) < _STEPS_A_BATCH:
             return None
         places = self._rng.choice(len(self._steps), _STEPS_A_BATCH, replace=False)
         return tuple(map(np.array, zip(*(self._steps[place] for place in places), strict=True)))
 
-    def _search(self, head_start: int) -> None:
-        rules, deals, self._lost = self._network.variant, sorted(self._lost), set()
-        starts = [Position.deal(rules, deal, head_start=head_start) for deal in deals]
-        if starts := [start for start in starts if solve(start, _PROOF_STATES).verdict != "lost"]:
+    def _search(self) -> None:
+        rules, lost, self._lost = self._network.variant, self._lost.values(), {}
+        verdicts = (solve(Position.from_observation(rules, b), _PROOF_STATES).verdict for b in lost)
+        if starts := [b for b, verdict in zip(lost, verdicts, strict=True) if verdict != "lost"]:
             wins = find_wins(
                 self._network,
-                observe(starts, "board")[0],
+                np.stack(starts),
                 lambda _, boards: expand(rules, boards, self._auto_play),
                 self._budget,
             )

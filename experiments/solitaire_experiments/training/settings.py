@@ -72,6 +72,9 @@ class TrainSettings:
         `hardest` ranks a new sample of deals each round: by the length of the solver's search, up
         to 3,000 positions and with lost deals last, or by the policy's lowest value.
 
+        `swaps` makes endless fresh starts from a small set such as "hard-train", which a policy
+        would learn by heart. They are less hard than their deals, so use `hardest` with it.
+
         `focus` draws steps by the size of their advantage, and raises the small advantages to make
         up for those left out. That is not the whole rollout's gradient, even on average, since PPO
         then normalises each batch and the entropy bonus is not weighted.
@@ -137,6 +140,7 @@ class TrainSettings:
     end_when_lost: bool = _setting(
         False, bool, "the solver ends PPO's episodes at their losing move"
     )
+    swaps: int = _setting(0, int, "pairs of cards that change places in each of PPO's deals", 0, 26)
     search_budget: int = _setting(
         0, int, "also imitate the wins that a search of so many expansions finds in lost games"
     )
