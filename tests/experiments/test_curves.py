@@ -91,7 +91,9 @@ def test_seeds_that_end_apart_get_a_warning(solitaire, tmp_path):
     (tmp_path / "long.csv").write_text("steps,win_rate\n1000,0.9\n")
     (tmp_path / "short.csv").write_text("steps,win_rate\n100,0.1\n200,0.35\n")
     (tmp_path / "whole.csv").write_text("steps,win_rate\n100,0.1\n1000,0.8\n")
-    with pytest.warns(UserWarning, match="no steps in common"):
-        solitaire("compare --group mine long.csv short.csv")
+    (tmp_path / "near.csv").write_text("steps,win_rate\n950,0.9\n")
+    for other in ("short.csv", "near.csv"):
+        with pytest.warns(UserWarning, match="no steps in common"):
+            solitaire(f"compare --group mine long.csv {other}")
     with pytest.warns(UserWarning, match="end between 200 and 1,000 steps"):
         solitaire("compare --group mine whole.csv short.csv")

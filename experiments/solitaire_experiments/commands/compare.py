@@ -252,11 +252,11 @@ def _curves(groups: Groups, x_name: str, methods: list[str], game: str | None) -
     rows: list[Row] = []
     for name, seeds in curves.items():
         spent, rates = zip(*((x[-1], y[-1]) for x, y in seeds), strict=True)
-        if min(spent) < _EQUALLY_LONG * max(spent):
-            fault = f"end between {min(spent):,.0f} and {max(spent):,.0f} {x_name}"
-            if max(x[0] for x, _ in seeds) > min(spent):
-                fault = f"have no {x_name} in common"
-            warnings.warn(f"the runs of {name} {fault}; plots stop at the shortest", stacklevel=1)
+        if max(x[0] for x, _ in seeds) > min(spent):
+            warnings.warn(f"the runs of {name} have no {x_name} in common", stacklevel=1)
+        elif min(spent) < _EQUALLY_LONG * max(spent):
+            ends = f"end between {min(spent):,.0f} and {max(spent):,.0f} {x_name}"
+            warnings.warn(f"the runs of {name} {ends}; plots stop at the shortest", stacklevel=1)
         games, helps = (" / ".join(sorted(set(own))) for own in zip(*facts[name], strict=True))
         rows.append(
             {
