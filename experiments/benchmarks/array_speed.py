@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 from env_speed import GAMES
-from races import Contender, one_core, race, ratio, sample
+from races import Contender, one_core, race, ratio, record_2048, sample
 from solitaire_experiments.tables import markdown_table
 
 from solitaire_env import DEALS, ArrayGame
@@ -93,23 +93,14 @@ def in_torch(game: ArrayGame, device: str, pool: Any, choices: Any) -> Callable[
 
 def pgx_2048(games: int, steps: int) -> Callable[[], object]:
     import jax
-    import pgx
-    from pgx.experimental import auto_reset
 
-    env, rng = pgx.make("2048"), np.random.default_rng(0)
-    step = jax.vmap(auto_reset(env.step, env.init))
-    keys = jax.random.split(jax.random.PRNGKey(0), (steps + 1, games))
-    first = state = jax.jit(jax.vmap(env.init))(keys[0])
-    one_step, actions = jax.jit(step), []
-    for key in keys[1:]:
-        actions.append(sample(np.asarray(state.legal_action_mask), rng))
-        state = one_step(state, actions[-1], key)
+    step, first, actions, keys = record_2048(games, steps)
 
     def advance(state: Any, choices: Any) -> Any:
         state = step(state, *choices)
         return state, state.rewards
 
-    return scanned(partial(jax.lax.scan, advance), first, (np.stack(actions), keys[1:]))
+    return scanned(partial(jax.lax.scan, advance), first, (actions, keys))
 
 
 def compare(games: int, device: str, libraries: list[str], rounds: int) -> None:

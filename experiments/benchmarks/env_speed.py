@@ -21,7 +21,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from races import Contender, one_core, race, ratio, sample, single, vector
+from races import Contender, one_core, race, ratio, record_2048, sample, single, vector
 from solitaire_experiments.tables import markdown_table
 
 from solitaire_env import expand, step_boards
@@ -107,21 +107,13 @@ def open_spiel() -> Contender:
 
 def pgx_2048() -> Contender:
     import jax
-    import pgx
-    from pgx.experimental import auto_reset
 
-    env, rng = pgx.make("2048"), np.random.default_rng(0)
-    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
-    keys = list(jax.random.split(jax.random.PRNGKey(0), (201, BATCH)))
-    first = state = jax.jit(jax.vmap(env.init))(keys.pop())
-    actions = []
-    for key in keys:
-        actions.append(jax.numpy.asarray(sample(np.asarray(state.legal_action_mask), rng)))
-        state = step(state, actions[-1], key)
+    step, first, actions, keys = record_2048(BATCH, 200)
+    choices = list(zip(actions, keys, strict=True))  # Slicing them is not timed.
 
     def replay() -> None:
         state = first
-        for batch, key in zip(actions, keys, strict=True):
+        for batch, key in choices:
             state = step(state, batch, key)
         jax.block_until_ready(state)
 

@@ -56,6 +56,23 @@ def vector(game: str, size: int, **keywords: Any) -> Contender:
     return Contender(size * len(actions), replay)
 
 
+def record_2048(games: int, steps: int) -> tuple[Callable[..., Any], Any, Any, Any]:
+    """Pgx's batched step and first state, and the actions and keys of random games from there."""
+    import jax
+    import pgx
+    from pgx.experimental import auto_reset
+
+    env, rng = pgx.make("2048"), np.random.default_rng(0)
+    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    keys = jax.random.split(jax.random.PRNGKey(0), (steps + 1, games))
+    first = state = jax.jit(jax.vmap(env.init))(keys[0])
+    actions = []
+    for key in keys[1:]:
+        actions.append(sample(np.asarray(state.legal_action_mask), rng))
+        state = step(state, actions[-1], key)
+    return step, first, jax.numpy.stack(actions), keys[1:]
+
+
 @contextmanager
 def one_core() -> Iterator[None]:
     """Threads that start meanwhile, as JAX's do, stay on that core too."""
