@@ -3,8 +3,9 @@
     python experiments/fitting/find_hard_deals.py EightOff "HalfCell cells=1" --table hard.json
 
 It goes on from the table as it is, and saves often, so it can be stopped at any time. For
-`hard-train`, a deal that a short search leaves undecided is passed over. For the other sets, it
-gets the proof of twin_proof.py and then a long search, and if neither decides it, the script ends.
+`hard-train`, a deal that a short search leaves undecided is passed over, so another release's
+solver may choose a few differently. For the other sets, such a deal gets the proof of twin_proof.py
+and then a long search, and if neither decides it, the script ends.
 """
 
 import argparse

@@ -15,8 +15,8 @@ from solitaire_agents.baselines.helps import WITH_HELPS
 from solitaire_agents.baselines.random import random_actions
 from solitaire_agents.saved_models import load_model
 from solitaire_experiments import TrainSettings, train
-from solitaire_experiments.training.hard_starts import by_search, by_value, swapped
 from solitaire_experiments.training.focus import priority_sample
+from solitaire_experiments.training.hard_starts import by_search, by_value, swapped
 from solitaire_experiments.training.logs import COLUMNS, Log, read_log
 from solitaire_experiments.training.settings_files import read_settings
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from solitaire_env.aliases import Array
-from solitaire_env.compiler.bits import count_bits, has_bit, lowest_bit
+from solitaire_env.compiler.bits import count_bits, lowest_bit
 from solitaire_env.compiler.decorators import helper, kernel
 from solitaire_env.compiler.lanes import LANES, lane_bits, read_lanes
 from solitaire_env.core.board import (
@@ -37,7 +37,6 @@ from solitaire_env.core.rules import (
     destination_of,
     list_moves,
     play,
-    source_of,
     unpack,
 )
 from solitaire_env.solver.kernels import frontier, seen
@@ -61,11 +60,11 @@ from solitaire_env.solver.kernels.move_order import (
     traits_of,
 )
 from solitaire_env.solver.kernels.steps import (
-    ALL_PILES,
     card_of,
     forced_move,
+    is_needed,
     move_of,
-    needed_sources,
+    open_columns,
     settle,
     step_of,
     support_of,
@@ -202,13 +201,13 @@ def _rank_moves(
 ) -> int:
     """Write the moves to try into `search.ranked`, in no order, and return how many there are."""
     is_pruned = search.beam_width == 0 and search.stored - search.root > _PRUNED_AFTER
-    sources = needed_sources(board) if is_pruned else ALL_PILES
+    opened = open_columns(board) if is_pruned else 0
     if is_ranked:
         take_survey(board, tallies, card_of(node.step), card_of(node.bared), search.survey)
     kept = 0
     for number in range(list_moves(board, search.moves, True)):
         move, penalty = search.moves[number], 0
-        if has_bit(sources, source_of(move)):
+        if not is_pruned or is_needed(board, move, opened):
             if is_ranked:
                 traits = traits_of(board, tallies, search.survey, move)
                 penalty = penalty_of(network.penalties, traits)

@@ -5,7 +5,7 @@ the same in any order of piles, and often in a nearby position too.
 """
 
 from solitaire_env.aliases import Array
-from solitaire_env.compiler.bits import lowest_bit
+from solitaire_env.compiler.bits import has_bit, lowest_bit
 from solitaire_env.compiler.decorators import helper
 from solitaire_env.core.board import (
     ANY_CARD,
@@ -18,6 +18,8 @@ from solitaire_env.core.board import (
     Board,
     depth,
     next_home,
+    of_building_suits,
+    suit_of,
 )
 from solitaire_env.core.rules import (
     NO_MOVE,
@@ -28,10 +30,10 @@ from solitaire_env.core.rules import (
     play,
     safe_move,
     support_at,
+    unpack,
 )
 
 _CARD_BITS = 6
-ALL_PILES = -1
 
 
 @helper
@@ -130,18 +132,48 @@ def settle(board: Board, is_eager: bool) -> bool:
 
 
 @helper
-def needed_sources(board: Board) -> int:
-    """A bit for each pile whose moves a verdict needs. Leaving out the others can cost actions.
+def open_columns(board: Board) -> int:
+    """A bit for each column onto which a cell's card could go."""
+    columns, cells = 0, full_cells(board)
+    while cells:
+        card, cells = board.top[lowest_bit(cells) & ANY_PILE], cells & (cells - 1)
+        for parent in of_building_suits(board, card + SUITS):
+            pile = board.pile[parent & ANY_CARD] & ANY_PILE
+            columns |= (board.top[pile] == parent) << pile
+    return columns & full_columns(board)
 
-    Where columns build in suit and only kings fill them, say that a cell's card could go onto a
-    column. That move can be taken back and blocks no other card, so it is worth putting off only
-    to move the card that it would cover. Any win can therefore be played so that, while there is
-    such a pair, one of the two moves next: all else waits until the runs are whole again.
+
+@helper
+def is_needed(board: Board, move: int, opened: int) -> bool:
+    """Whether a verdict needs this move, given `open_columns`. The others only save actions.
+
+    Call a position tidy if no column is open. Laying a cell's card on a column can be taken back,
+    so any win can be followed from tidy positions, with the laid cards riding on their runs: each
+    frees the cell that carrying it takes. They are in the way only of a card that goes home or to
+    a cell from beneath them, or of the twin of the lowest, which wants its place. So cards are
+    lifted off a run only for one of those moves, and until it is made all else waits.
+
+    A move to an empty column carries the longest run, which those cards would change, so nothing
+    is left out while any card could go to one.
     """
-    if board.in_suit and board.kings_only:
-        for cell in range(board.columns, board.piles):
-            card = board.top[cell] & ANY_CARD
-            column = board.pile[card + SUITS]
-            if (card != 0) & (column < board.columns) & (board.top[column] == card + SUITS):
-                return int((1 << cell) | (1 << column))
-    return ALL_PILES
+    if board.empty_columns and not board.kings_only:
+        return True
+    source, destination, _ = unpack(move)
+    if opened and not (has_bit(opened, source) or has_bit(opened, destination)):
+        return False
+    return bool(not board.columns <= destination < board.piles or _is_worth_lifting(board, source))
+
+
+@helper
+def _is_worth_lifting(board: Board, column: int) -> bool:
+    """Whether the cells can take the whole run, or enough of it to bare a card that is wanted."""
+    card = board.top[column] & ANY_CARD
+    if board.run[card] <= board.empty_cells:
+        return True
+    for lifted in range(0 if board.in_suit else board.empty_cells):
+        twin, card = card ^ 3, board.under[card] & ANY_CARD  # A twin has the same rank and colour.
+        run = board.run[board.top[board.pile[twin] & ANY_PILE] & ANY_CARD]
+        can_twin_come = depth(board, twin) < min(run, board.empty_cells - lifted)
+        if can_twin_come or card == next_home(board, suit_of(card)):
+            return True
+    return False

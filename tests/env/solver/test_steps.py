@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from functools import reduce
+from itertools import islice
 
+import numpy as np
 import pytest
 
 from solitaire_env import Position, Variant, solve
 from solitaire_env.compiler.decorators import kernel
 from solitaire_env.core.board import load
-from solitaire_env.core.rules import NO_MOVE, action_of
+from solitaire_env.core.rules import MAX_MOVES, NO_MOVE, action_of, list_moves
 from solitaire_env.game import encoding
 from solitaire_env.game.position import stack_codes
 from solitaire_env.solver.best_first import Search
@@ -17,15 +19,23 @@ from solitaire_env.solver.kernels.search import FOUND, FULL
 
 
 @kernel
-def forced_action_and_sources(boards, codes):
-    load(boards[0], codes)
-    move = steps.forced_move(boards[0], True)
-    return -1 if move == NO_MOVE else action_of(boards[0], move), steps.needed_sources(boards[0])
+def mark_needed(boards, codes, moves, has_forced, is_needed):
+    board = boards[0]
+    load(board, codes)
+    forced = steps.forced_move(board, True) if has_forced else NO_MOVE
+    opened = steps.open_columns(board)
+    for move in moves[: list_moves(board, moves, False)]:
+        is_kept = steps.is_needed(board, move, opened) if forced == NO_MOVE else move == forced
+        is_needed[action_of(board, move)] = is_kept
 
 
-def shortcuts(position):
-    boards = encoding.new_boards(position.variant)
-    return forced_action_and_sources(boards, stack_codes([position])[0])
+def needed_actions(position, has_forced=True):
+    rules = position.variant
+    moves, is_needed = np.empty(MAX_MOVES, np.int16), np.zeros(rules.num_actions, bool)
+    mark_needed(
+        encoding.new_boards(rules), stack_codes([position])[0], moves, has_forced, is_needed
+    )
+    return np.flatnonzero(is_needed).tolist()
 
 
 def settled(position):
@@ -60,20 +70,57 @@ def winnable_in(graph):
     ("rules", "deals", "head_start"),
     [
         (Variant(4, 0, "alternate", "any"), range(1, 41), 8),
-        (Variant(4, 1, "alternate", "kings", supermoves=False), range(1, 9), 9),
+        (Variant(4, 1, "alternate", "kings"), range(1, 9), 9),
         (Variant(4, 2, "suit", "kings"), range(1, 7), 8),
     ],
-    ids=["no cells", "kings only", "in suit"],
+    ids=str,
 )
 def test_the_moves_left_keep_every_win_of_a_whole_game(rules, deals, head_start):
-    graph, kept = whole_game(rules, deals, head_start), {}
-    for position, children in graph.items():
-        forced, sources = shortcuts(position)
-        needed = [action for action in children if sources >> rules.pair(action)[0] & 1]
-        kept[position] = {a: children[a] for a in (needed if forced < 0 else [forced])}
+    graph = whole_game(rules, deals, head_start)
+    kept = {start: {a: graph[start][a] for a in needed_actions(start)} for start in graph}
     assert winnable_in(kept) == winnable_in(graph)
     assert sum(kept[position] != graph[position] for position in winnable_in(graph)) > 10
     assert len(winnable_in(graph)) < len(graph)
+
+
+def within_reach(start, actions_of):
+    found, waiting = {start.canonical()}, [start]
+    while waiting:
+        position = waiting.pop()
+        children = {position.play(action).canonical() for action in actions_of(position)} - found
+        found |= children
+        waiting += children
+    return found
+
+
+def is_tidy(position):
+    rules = position.variant
+    return not any(
+        source >= rules.columns > destination and position.columns[destination]
+        for source, destination in map(rules.pair, position.legal_actions())
+    )
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Variant(6, 3, "alternate", "any"),
+        Variant(5, 4, "alternate", "any"),
+        Variant(6, 4, "alternate", "kings"),
+        Variant(6, 4, "suit", "any"),
+        Variant(6, 5, "suit", "kings"),
+    ],
+    ids=str,
+)
+def test_the_needed_moves_reach_every_tidy_position_of_a_lost_deal(rules):
+    starts = (Position.deal(rules, deal) for deal in range(1, 1000))
+    left_out = 0
+    for start in islice((start for start in starts if solve(start, 500).verdict == "lost"), 10):
+        everything = within_reach(start, Position.legal_actions)
+        reached = within_reach(start, lambda position: needed_actions(position, has_forced=False))
+        assert not any(map(is_tidy, everything - reached))
+        left_out += len(everything - reached)
+    assert left_out > 20
 
 
 def is_won_without_shortcuts(position):
