@@ -2,7 +2,9 @@
 
 import io
 import re
+import runpy
 import shlex
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +14,8 @@ from solitaire_experiments.cli import build_parser
 from solitaire_experiments.scorecard import protocol
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
+PAGES = [ROOT / "README.md", *sorted(set((ROOT / "docs").glob("*.md")) - {TUTORIAL})]
 BLOCK = re.compile(r"```(.*?)\n(.*?)```", re.DOTALL)
 COMMAND = re.compile(r"(?:\.venv\\Scripts\\)?(solitaire .*)")
 SMALL = "--steps 64 --num-envs 8 --rollout-steps 4 --batch-size 32 --validations 1"
@@ -71,6 +74,41 @@ def test_the_examples_run(page, solitaire, quick_benchmark, monkeypatch, tmp_pat
         else:
             example = re.search(r"(?m)^(solitaire \w+ |import \w|from \S+ import ).*", code)
             assert not example, "mark the block as sh or python, so that it is run"
+
+
+def run_script(words, monkeypatch):
+    """As its own process would, it alone sees the modules beside it."""
+    with monkeypatch.context() as inside:
+        inside.setattr(sys, "argv", words)
+        inside.syspath_prepend(Path.cwd())
+        runpy.run_path(words[0], run_name="__main__")
+    del sys.modules["network"]
+
+
+def test_the_tutorial_leads_to_a_table_and_plots(solitaire, refused, monkeypatch):
+    monkeypatch.setattr(protocol, "STEP_LIMIT", 1)
+    monkeypatch.setattr("sys.stdin", io.StringIO("hint\nquit\n"))
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    cuts = {"range(6)": "range(2)", "65_536": "1", ", 128,": ", 8,", "[:200]": "[:1]"}
+    for language, code in blocks_of(TUTORIAL):
+        if language == "python":
+            for whole, short in cuts.items():
+                code = code.replace(whole, short)
+            Path(code.split()[1]).write_text(code)
+            continue
+        for program, *words in map(shlex.split, code.splitlines()):
+            if program == "python":
+                run_script(words, monkeypatch)
+            elif program == "solitaire":
+                status, _, errors = solitaire("", *words, *["--jobs", "1"] * ("benchmark" in words))
+                assert status == 0, errors
+    assert re.search(r"mine & .*scratch & none & sampled & 3 & ", Path("table.tex").read_text())
+    assert Path("scores.png").is_file()
+    assert Path("curves.png").is_file()
+
+    del sys.modules["network"]
+    Path("network.py").unlink()
+    assert "needs the module network" in refused("evaluate EightOff-v0 --agent seed-0.zip")
 
 
 def test_the_readme_has_examples_to_run():

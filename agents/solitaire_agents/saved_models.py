@@ -74,8 +74,12 @@ def load_to_play(path: Path) -> Any:
 
 def _loaded(path: Path, data: dict[str, Any], device: str, replaced: dict[str, Any]) -> Any:
     algorithm = _algorithm(path, data)
-    with GLOBAL_GENERATORS:  # Loading uses them, which would disturb another thread's evaluation.
-        return algorithm.load(path, device=device, custom_objects=replaced | _rebuilt(data))
+    try:
+        with GLOBAL_GENERATORS:  # Loading uses them, which would disturb another thread's play.
+            return algorithm.load(path, device=device, custom_objects=replaced | _rebuilt(data))
+    except ModuleNotFoundError as error:
+        message = f"{path} needs the module {error.name}; install it, or work in its folder"
+        raise ModuleNotFoundError(message, name=error.name) from None
 
 
 def _algorithm(path: Path, data: dict[str, Any]) -> Any:
