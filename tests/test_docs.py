@@ -106,6 +106,7 @@ def test_the_tutorial_leads_to_a_table_and_plots(solitaire, refused, monkeypatch
     assert Path("scores.png").is_file()
     assert Path("curves.png").is_file()
 
+    assert sys.path[-1] == str(Path.cwd())  # so that no file here hides an installed module
     del sys.modules["network"]
     Path("network.py").unlink()
     assert "needs the module network" in refused("evaluate EightOff-v0 --agent seed-0.zip")

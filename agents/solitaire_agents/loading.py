@@ -94,20 +94,15 @@ def _stored_policy(path: Path) -> Any:
         return policy_in(path)
     for model in (path, Path(f"{path}.zip")):  # SB3's `save` adds the ending.
         if model.is_file():
-            _allow_local_imports()  # It names its policy's module, which may be the user's.
             return load_to_play(model)
     return None
 
 
 def imported(kind: str, name: str) -> Any:
     """The user's `module:name`, from the current folder or the path."""
-    _allow_local_imports()
+    if os.getcwd() not in sys.path:  # as `python -m` would; an installed command does not
+        sys.path.insert(0, os.getcwd())
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ValueError(f"cannot import the {kind} {name}: {error}") from None
-
-
-def _allow_local_imports() -> None:
-    if os.getcwd() not in sys.path:  # as `python -m` would; an installed command does not
-        sys.path.insert(0, os.getcwd())

@@ -3,6 +3,7 @@
 import base64
 import copy
 import json
+import os
 import re
 import sys
 import zipfile
@@ -74,11 +75,13 @@ def load_to_play(path: Path) -> Any:
 
 def _loaded(path: Path, data: dict[str, Any], device: str, replaced: dict[str, Any]) -> Any:
     algorithm = _algorithm(path, data)
+    if os.getcwd() not in sys.path:  # The policy's module may be there. Last, it hides no other.
+        sys.path.append(os.getcwd())
     try:
         with GLOBAL_GENERATORS:  # Loading uses them, which would disturb another thread's play.
             return algorithm.load(path, device=device, custom_objects=replaced | _rebuilt(data))
     except ModuleNotFoundError as error:
-        message = f"{path} needs the module {error.name}; install it, or work in its folder"
+        message = f"{path} needs the module {error.name}, which is not installed or in this folder"
         raise ModuleNotFoundError(message, name=error.name) from None
 
 
@@ -130,7 +133,8 @@ def _checked_data(path: Path) -> tuple[dict[str, Any], str | None]:
             data["policy_class"] = dict(data["policy_class"])
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError) as error:
         raise ValueError(
-            f"{path} is truncated, damaged or not a Stable-Baselines3 model ({error})"
+            f"{path} is truncated, damaged or not a Stable-Baselines3 model ({error}); "
+            "give a network of your own as module:name"
         ) from None
     if RUN_ATTRIBUTE in data:
         files.check_version(path, data[RUN_ATTRIBUTE], CHECKPOINT_VERSION)

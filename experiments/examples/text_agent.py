@@ -81,7 +81,7 @@ def main(arguments: list[str] | None = None) -> None:
     player.add_argument("--model", help="a Hugging Face chat model's name or folder")
     player.add_argument("--function", help="module:name of a function from a prompt to a reply")
     parser.add_argument("--out", type=Path, required=True, help="a JSON line for each game")
-    parser.add_argument("--game", default="HalfCell-v0")
+    parser.add_argument("--game", default="HalfCell-v0", help="default: %(default)s")
     parser.add_argument("--head-starts", type=int, nargs="+", default=[12, 11, 10, 8, 6, 4, 0])
     parser.add_argument("--deals", type=int, default=20, help="the first so many validation deals")
     parser.add_argument("--turns", type=int, nargs="+", default=[200, 1], help="replies to a game")
@@ -103,6 +103,8 @@ def main(arguments: list[str] | None = None) -> None:
         if lines and lines[-1].startswith(b'{"task"') and not lines[-1].endswith(b"\n"):
             file.truncate(file.tell() - len(lines.pop()))  # A full disk cut it short.
         finished = {tuple(record["task"]): record for record in map(json.loads, lines)}
+        if finished:
+            print(f"{len(finished)} games in {options.out} are not played again", file=sys.stderr)
         print(HEADER)
         for head_start in options.head_starts:
             for turns in options.turns:

@@ -164,7 +164,8 @@ def board_codes(variant: Variant, boards: ArrayLike) -> Array:
     if given.dtype.kind not in "iuf" or given.shape[-1:] != (size,):
         raise ValueError(
             f'"board" observations of this game end in an axis of {size} numbers, '
-            f"but these are {given.dtype} with shape {given.shape}"
+            f"but these are {given.dtype} with shape {given.shape}; an environment gives them "
+            'with observation="board"'
         )
     given = given.reshape(-1, size)
     if given.dtype == np.int8:

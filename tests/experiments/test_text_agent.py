@@ -72,3 +72,5 @@ def test_a_function_is_found_in_the_current_folder(tmp_path, monkeypatch, capsys
     flags = "--function silent_player:reply --head-starts 12 --deals 1 --turns 1 --out out"
     text_agent.main(flags.split())
     assert capsys.readouterr().out.splitlines()[-1].split()[2:5] == ["0/1", "0%", "100%"]
+    text_agent.main(flags.split())
+    assert "in out are not played again" in capsys.readouterr().err

@@ -147,14 +147,17 @@ def open_columns(board: Board) -> int:
 def is_needed(board: Board, move: int, opened: int) -> bool:
     """Whether a verdict needs this move, given `open_columns`. The others only save actions.
 
-    Call a position tidy if no column is open. Laying a cell's card on a column can be taken back,
-    so any win can be followed from tidy positions, with the laid cards riding on their runs: each
-    frees the cell that carrying it takes. They are in the way only of a card that goes home or to
-    a cell from beneath them, or of the twin of the lowest, which wants its place. So cards are
-    lifted off a run only for one of those moves, and until it is made all else waits.
+    While any column is open, only moves from or onto an open one are kept. And a card is lifted off
+    a run, into a cell, only if `_is_worth_lifting`.
 
-    A move to an empty column carries the longest run, which those cards would change, so nothing
-    is left out while any card could go to one.
+    Why: laying a cell's card on a column can be taken back. So any win can be followed with all
+    such cards laid, riding on their runs, where each frees the cell that carrying it takes. A card
+    that the win lifts off its parent can just stay, as one more rider. Riders are in the way of
+    only three moves: the run's base to a cell, a card beneath them home, and onto their column the
+    twin (same rank and colour) of the first rider. Each lift for one of those opens that column.
+
+    A move to an empty column carries the longest run, which riders would change, so all is kept
+    while any card could go to one. A king always takes its whole run, so that case needs no care.
     """
     if board.empty_columns and not board.kings_only:
         return True
@@ -171,7 +174,7 @@ def _is_worth_lifting(board: Board, column: int) -> bool:
     if board.run[card] <= board.empty_cells:
         return True
     for lifted in range(0 if board.in_suit else board.empty_cells):
-        twin, card = card ^ 3, board.under[card] & ANY_CARD  # A twin has the same rank and colour.
+        twin, card = card ^ 3, board.under[card] & ANY_CARD
         run = board.run[board.top[board.pile[twin] & ANY_PILE] & ANY_CARD]
         can_twin_come = depth(board, twin) < min(run, board.empty_cells - lifted)
         if can_twin_come or card == next_home(board, suit_of(card)):
