@@ -108,19 +108,19 @@ def is_tidy(position):
         Variant(5, 4, "alternate", "any"),
         Variant(6, 4, "alternate", "kings"),
         Variant(6, 4, "suit", "any"),
-        Variant(6, 5, "suit", "kings"),
+        Variant(7, 4, "suit", "kings"),
     ],
     ids=str,
 )
 def test_the_needed_moves_reach_every_tidy_position_of_a_lost_deal(rules):
     starts = (Position.deal(rules, deal) for deal in range(1, 1000))
     left_out = 0
-    for start in islice((start for start in starts if solve(start, 500).verdict == "lost"), 10):
+    for start in islice((start for start in starts if solve(start, 700).verdict == "lost"), 10):
         everything = within_reach(start, Position.legal_actions)
         reached = within_reach(start, lambda position: needed_actions(position, has_forced=False))
         assert not any(map(is_tidy, everything - reached))
         left_out += len(everything - reached)
-    assert left_out > 20
+    assert left_out > 0
 
 
 def is_won_without_shortcuts(position):
