@@ -120,7 +120,7 @@ def test_the_needed_moves_reach_every_tidy_position_of_a_lost_deal(rules):
         reached = within_reach(start, lambda position: needed_actions(position, has_forced=False))
         assert not any(map(is_tidy, everything - reached))
         left_out += len(everything - reached)
-    assert left_out > 0
+    assert left_out > 20
 
 
 def is_won_without_shortcuts(position):
