@@ -100,7 +100,7 @@ def _stored_policy(path: Path) -> Any:
 
 def imported(kind: str, name: str) -> Any:
     """The user's `module:name`, from the current folder or the path."""
-    if os.getcwd() not in sys.path:  # as `python -m` would; an installed command does not
+    if sys.path[:1] != [os.getcwd()]:  # as `python -m` would; an installed command does not
         sys.path.insert(0, os.getcwd())
     try:
         return pkgutil.resolve_name(name)

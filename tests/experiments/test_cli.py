@@ -35,6 +35,15 @@ def _own_agents(solitaire, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
 
 
+def test_an_agent_in_the_current_folder_comes_before_an_installed_module(solitaire, monkeypatch):
+    Path("tabnanny.py").write_text("from solitaire_agents import greedy")
+    elsewhere = [folder for folder in sys.path if folder]
+    monkeypatch.setattr(sys, "path", [*elsewhere, str(Path.cwd())])  # as after loading a model
+    status, _, errors = solitaire(f"{SHORT} --agent tabnanny:greedy")
+    del sys.modules["tabnanny"]
+    assert status == 0, errors
+
+
 @pytest.mark.usefixtures("_own_agents")
 @pytest.mark.parametrize(
     ("agent", "message"),

@@ -86,7 +86,7 @@ def test_the_value_finds_hard_deals():
     assert sum(place >= 80 for place in ordered[:25]) >= 11  # 5 by chance
 
 
-@pytest.mark.parametrize(("head_start", "swaps", "moved"), [(0, 1, 2), (0, 3, 6), (10, 26, 12)])
+@pytest.mark.parametrize(("head_start", "swaps", "moved"), [(0, 1, 2), (0, 3, 6), (10, 26, 10)])
 def test_swaps_move_only_so_many_of_the_cards_in_columns(head_start, swaps, moved):
     start = Position.deal("SeahavenTowers", 70_001, head_start=head_start)
     variations = swapped([start] * 20, swaps, np.random.default_rng(0))
@@ -94,9 +94,7 @@ def test_swaps_move_only_so_many_of_the_cards_in_columns(head_start, swaps, move
     in_columns = np.concatenate(start.columns)
     for position in variations:
         assert (position.cells, position.foundations) == (start.cells, start.foundations)
-        assert (np.concatenate(position.columns) != in_columns).sum() == min(
-            moved, len(in_columns) // 2 * 2
-        )
+        assert (np.concatenate(position.columns) != in_columns).sum() == moved
 
 
 def test_end_when_lost_ends_episodes_at_the_losing_move():

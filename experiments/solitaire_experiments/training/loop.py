@@ -4,7 +4,7 @@ import io
 import math
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -217,14 +217,16 @@ class Run:
         starts = [Position.deal(rules, deal, head_start=head_start) for deal in deals]
         if settings.swaps:
             starts = swapped(starts, settings.swaps, self.rng)
-        chosen = self._hardest_first(starts)[:games] if settings.hardest < 1 else range(games)
-        if settings.swaps:
-            self.env.native.configure(deals=[starts[place] for place in chosen], head_start=0)
+            hardest = [starts[place] for place in self._hardest_first(starts)[:games]]
+            self.env.native.configure(deals=hardest, head_start=0)
         else:
-            self.env.native.configure(deals=[deals[p] for p in chosen], head_start=head_start)
+            numbers = [deals[place] for place in self._hardest_first(starts)[:games]]
+            self.env.native.configure(deals=numbers, head_start=head_start)
         return int(head_start)
 
-    def _hardest_first(self, starts: list[Position]) -> list[int]:
+    def _hardest_first(self, starts: list[Position]) -> Sequence[int]:
+        if self.settings.hardest == 1:
+            return range(len(starts))
         if self.settings.hardest_by == "solver":
             return by_search(starts)
         envs = SolitaireVectorEnv(self.settings.game, self.settings.num_envs, **self.keywords)
