@@ -11,7 +11,7 @@ import torch
 from solitaire_agents import load_agent
 from solitaire_agents.saved_models import load_model
 from solitaire_experiments import TrainSettings, train
-from solitaire_experiments.training import loop, search_wins
+from solitaire_experiments.training import loop
 from solitaire_experiments.training.logs import Log
 
 from solitaire_env import Position, SolitaireVectorEnv, Variant, evaluate, observe, solve
@@ -352,40 +352,6 @@ def test_ppo_plays_fresh_variations_of_its_deals(watch, more):
     assert [(np.concatenate(start.columns) != deal).sum() for start in starts] == [4, 4, 4]
 
 
-@shows("search_budget")
-def test_the_search_teaches_its_wins_in_lost_games(watch, monkeypatch):
-    monkeypatch.setattr(search_wins, "_DEALS_A_SEARCH", 2)
-    monkeypatch.setattr(search_wins, "_STEPS_A_BATCH", 2)
-    monkeypatch.setattr(search_wins, "_ON_LINE_SHARE", 0)
-    real, searches, lessons = (search_wins.find_wins, loop.imitate), [], []
-
-    def find_wins(network, starts, expand, budget):
-        searches.append((starts, budget, real[0](network, starts, expand, budget)))
-        return searches[-1][2]
-
-    def imitate(policy, lesson):
-        lessons.append(lesson)
-        return real[1](policy, lesson)
-
-    monkeypatch.setattr(search_wins, "find_wins", find_wins)
-    monkeypatch.setattr(loop, "imitate", imitate)
-    job = {"policy": "cards", "episode_steps": 4, "env": {"head_start": 8}}
-    assert column(watch(**job), "imitation_loss") == [None]
-    seen = watch(**job, search_budget=60)
-    assert column(seen, "imitation_loss")[0] > 0
-
-    [(starts, budget, wins)], [(boards, masks, actions)] = searches, lessons
-    played = [position for step in seen.steps for position in step.before]
-    cut = sum(step.cut.sum() for step in seen.steps)
-    assert budget == 60
-    assert 2 <= len(starts) <= cut
-    assert {Position.from_observation("HalfCell", start) for start in starts} <= set(played)
-    lines = [node for win in wins if win for node in win.line() if node.parent]
-    detours = {(n.parent.board.tobytes(), n.action) for n in lines if n.cost > n.parent.cost}
-    assert set(zip(map(bytes, boards), actions, strict=True)) <= detours
-    assert masks[[0, 1], actions].all()
-
-
 def test_the_mlp_trains_in_the_card_view(watch):
     view = {"observation": "cards", "actions": "cards"}
     seen = watch(env=view | {"head_start": 11})
@@ -393,6 +359,6 @@ def test_the_mlp_trains_in_the_card_view(watch):
     assert report.win_rate == 1
     assert view.items() <= report.summary["keywords"].items()
     watch(env=view | {"head_start": 11}, out=seen.folder)
-    for other in {"policy": "piles"}, {"imitation": 0.5}, {"search_budget": 1}:
+    for other in {"policy": "piles"}, {"imitation": 0.5}:
         with pytest.raises(ValueError, match="is for the policy"):
             watch(**other, env={"actions": "cards"})

@@ -30,7 +30,6 @@ from solitaire_experiments.training.hard_starts import by_search, by_value, swap
 from solitaire_experiments.training.imitation import imitate, lessons
 from solitaire_experiments.training.logs import Log
 from solitaire_experiments.training.models import new_model
-from solitaire_experiments.training.search_wins import SearchWins
 from solitaire_experiments.training.settings import ResolvedSettings, training_deals
 
 _LESSONS_PER_ROUND = 8
@@ -63,10 +62,6 @@ class Run:
         if settings.focus < 1:
             self.model.rollout_buffer = FocusedBuffer(self.model, settings.focus, self.rng)
         self._lessons: Iterator[tuple[Array, ...]] | None = None
-        self._wins: SearchWins | None = None
-        if settings.search_budget and isinstance(policy := self.model.policy, CardPolicy):
-            budget, auto_play = settings.search_budget, settings.env["auto_play"]
-            self._wins = SearchWins(policy.network, budget, auto_play, self.rng)
 
     def _begin(self) -> MaskablePPO:
         model = new_model(self.settings, self.env)
@@ -188,16 +183,13 @@ class Run:
         if is_value_only:
             model.lr_schedule = ConstantSchedule(settings.imitation_rate)
 
-        watch = self._wins.note_losses if self._wins else None
-        model.learn(settings.num_envs * settings.rollout_steps, watch, reset_num_timesteps=False)
+        model.learn(settings.num_envs * settings.rollout_steps, reset_num_timesteps=False)
         self.state["ppo_rounds"] += 1
         logged = model.logger.name_to_value
         row = {"phase": "ppo", "head_start": head_start, "learning_rate": model.lr_schedule(0)}
         for name in ("value_loss", "approx_kl", "explained_variance"):
             row[name] = float(logged[f"train/{name}"])
         row["entropy"] = -float(logged["train/entropy_loss"])
-        if self._wins and not is_value_only and (lesson := self._wins.lesson()):
-            row["imitation_loss"] = imitate(model.policy, lesson)
         if model.ep_success_buffer:
             row["train_win_rate"] = float(np.mean(model.ep_success_buffer))
         return row

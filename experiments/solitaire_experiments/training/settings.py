@@ -81,10 +81,6 @@ class TrainSettings:
 
         With `end_when_lost`, a game that is undecided after 20,000 positions plays on.
 
-        With `search_budget`, a search led by the network replays the deals that PPO lost. Each
-        round imitates one batch from its wins: all the moves at which it left the policy's line,
-        and a tenth of the others.
-
     Example:
         >>> TrainSettings("HalfCell", policy="piles", steps=100_000).resolved().learning_rate
         0.003
@@ -141,9 +137,6 @@ class TrainSettings:
         False, bool, "the solver ends PPO's episodes at their losing move"
     )
     swaps: int = _setting(0, int, "pairs of cards that change places in each of PPO's deals", 0, 26)
-    search_budget: int = _setting(
-        0, int, "also imitate the wins that a search of so many expansions finds in lost games"
-    )
 
     def resolved(self) -> "ResolvedSettings":
         """These settings, checked, with every default filled in.
@@ -154,8 +147,8 @@ class TrainSettings:
         checks.one_of("policy", self.policy, RECIPES)
         checks.one_of("hardest_by", self.hardest_by, get_args(Judge))
         checks.one_of("precision", self.precision, get_args(Precision))
-        is_set = {"dig_counts": self.dig_counts, "search_budget": self.search_budget}
-        for name, value in (is_set | {"precision": self.precision != "float32"}).items():
+        is_set = {"dig_counts": self.dig_counts, "precision": self.precision != "float32"}
+        for name, value in is_set.items():
             if value and self.policy != "cards":
                 raise ValueError(f"{name} is for the policy cards, not {self.policy}")
         if self.minutes is not None and self.steps is not None:
