@@ -122,8 +122,7 @@ def resumed(solitaire, release, name):
     shutil.copy(PILES, ".")
     shutil.copy(release / "weights.safetensors", ".")
     before, command = (folder / "episodes.jsonl").read_bytes(), end["command"]
-    if release == V1:
-        command = command.replace("--agent pretrained", "--agent pretrained-v1")
+    command = command.replace("--agent pretrained", f"--agent pretrained-{release.name}")
     status, _, errors = solitaire(command, "--out", folder, "--resume")
     assert status == 0, errors
     after, summary = (folder / "episodes.jsonl").read_bytes(), read_json(folder / "summary.json")

@@ -15,6 +15,7 @@ from solitaire_agents.baselines.pretrained import (
     pretrained,
     pretrained_plain,
     pretrained_v1,
+    pretrained_v2,
     shipped_file,
 )
 from solitaire_agents.baselines.random import random
@@ -24,10 +25,8 @@ from solitaire_agents.saved_models import checkpoint_in, load_to_play
 from solitaire_env import Agent, Variant, files
 from solitaire_env.evaluation.policies import as_agent, as_validated
 
-BASELINES = {
-    agent.name: agent
-    for agent in (random, greedy, pretrained, pretrained_v1, pretrained_plain, search, solver)
-}
+_NETWORKS = pretrained, pretrained_v1, pretrained_v2, pretrained_plain
+BASELINES = {agent.name: agent for agent in (random, greedy, *_NETWORKS, search, solver)}
 WEIGHTS_SUFFIX = ".safetensors"
 
 
@@ -37,10 +36,11 @@ def load_agent(source: files.PathLike, *, budget: int | None = None) -> Agent:
     A run's folder and an SB3 model can run code when they are loaded. Load only those you trust.
 
     Args:
-        source: "random", "greedy", "pretrained", "pretrained-v1", "pretrained-plain", "search" or
-            "solver"; a training run's folder, for its best checkpoint; a saved SB3 model;
-            `module:name`, for a policy or an `Agent` to import; or a ".safetensors" weights file,
-            which plays as its run was validated: by argmax with `no_repeat`, else by sampling.
+        source: "random", "greedy", "pretrained", "pretrained-v1", "pretrained-v2",
+            "pretrained-plain", "search" or "solver"; a training run's folder, for its best
+            checkpoint; a saved SB3 model; `module:name`, for a policy or an `Agent` to import; or a
+            ".safetensors" weights file, which plays as its run was validated: by argmax with
+            `no_repeat`, else by sampling.
         budget: For "search" alone: the positions that it may expand in a deal (1,000).
 
     Raises:

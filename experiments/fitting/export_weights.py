@@ -1,6 +1,6 @@
 """Turn a card network's training run into a weights file, as shipped with `pretrained`.
 
-    solitaire train HalfCell-v0 --config experiments/fitting/pretrained.toml --out runs/HalfCell
+    solitaire train HalfCell-v0 --config experiments/fitting/pretrained-v3.toml --out runs/HalfCell
     python experiments/fitting/export_weights.py runs/HalfCell HalfCell.safetensors
 
 The file records the run's settings and its validation curve.

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from solitaire_agents import load_agent, load_pretrained, pretrained
 from solitaire_agents.baselines import search
 from solitaire_experiments import benchmark
@@ -34,6 +35,13 @@ def test_the_network_sees_just_the_positions_that_are_counted():
     report = evaluate(policy, "HalfCell-v0", DEALS, max_episode_steps=2, **agent.keywords)
     assert [episode.expanded for episode in report.episodes] == [20] * len(DEALS)
     assert sum(rows) == 20 * len(DEALS)
+
+
+def test_it_is_led_by_the_newest_weights():
+    network = load_agent("search").policy_for("HalfCell-v0").network
+    torch.testing.assert_close(
+        network.state_dict(), load_pretrained("HalfCell-v0").network.state_dict()
+    )
 
 
 def test_it_leaves_a_line_whose_value_falls():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from solitaire_agents import greedy, pretrained, random
+from solitaire_agents import greedy, load_agent, random
 from solitaire_agents.baselines.pretrained import shipped_file
 from solitaire_experiments.comparison import Entry
 from solitaire_experiments.scorecard.card import Scorecard
@@ -250,10 +250,13 @@ def test_the_shipped_results_and_their_page_are_up_to_date(scored, tmp_path):
     assert "| `greedy` | policy | all | sampled | 2 |" in copies[1].read_text("utf-8")
 
 
-@pytest.mark.parametrize("game", ["EightOff-v0", "HalfCell-v0"])
-def test_the_shipped_result_is_that_of_the_shipped_weights(game):
-    [row] = [row for row in reference_results(game) if row["method"] == "pretrained"]
-    report = evaluate(pretrained, game, deal_numbers("hard-test", game)[:64])
+@pytest.mark.parametrize(
+    ("game", "name"),
+    [("EightOff", "pretrained"), ("HalfCell", "pretrained"), ("HalfCell", "pretrained-v2")],
+)
+def test_the_shipped_result_is_that_of_the_shipped_weights(game, name):
+    [row] = [row for row in reference_results(game) if row["method"] == name]
+    report = evaluate(load_agent(name), game, deal_numbers("hard-test", game)[:64])
     differ = wins_in(row, "hard-test")[0, :64] != [e.won for e in report.episodes]
     assert differ.sum() <= 2  # Another processor may round a tie the other way.
 

@@ -81,11 +81,11 @@ def test_a_run_that_does_not_play_as_it_was_validated_gets_a_note(solitaire):
     assert solitaire(f"{SHORT} --deterministic --agent", run)[2] == ""
 
 
-def test_a_folder_of_other_pretrained_weights_points_to_the_first_ones(refused):
+def test_a_folder_of_other_pretrained_weights_points_to_the_earlier_ones(refused):
     folder = shutil.copytree(DATA / "v1" / "unfinished" / "pretrained", "old")
     path = Path(folder, "summary.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"agent_fingerprint": "0" * 64}))
     command = json.loads((DATA / "v1" / "unfinished" / "pretrained.json").read_text())["command"]
     message = refused(f"{command} --out old --resume")
     assert "begun by pretrained with other weights" in message
-    assert "--agent pretrained-v1" in message
+    assert "try --agent pretrained-v1 or --agent pretrained-v2" in message

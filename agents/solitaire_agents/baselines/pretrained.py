@@ -14,7 +14,8 @@ from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game, tier_of
 if TYPE_CHECKING:
     from solitaire_agents.networks.card_network import CardNetwork, CardPolicy
 
-SHIPPED = ("pretrained", "pretrained-v1", "pretrained-plain")
+SHIPPED = ("pretrained", "pretrained-v1", "pretrained-v2", "pretrained-plain")
+_NEWEST = {"EightOff": "-v2", "HalfCell": "-v3"}
 
 
 def shipped_file(name: str, variant: Variant, transfer: bool = False) -> Path:
@@ -28,7 +29,7 @@ def shipped_file(name: str, variant: Variant, transfer: bool = False) -> Path:
             "with `solitaire train GAME --init pretrained --out FOLDER`, or play them as they are "
             "with solitaire_agents.load_pretrained(rules, transfer=True)"
         )
-    stem = game + name.removeprefix("pretrained")
+    stem = game + (name.removeprefix("pretrained") or _NEWEST[game])
     return Path(__file__).with_name("shipped") / f"{stem}.safetensors"
 
 
@@ -99,8 +100,8 @@ def _usual_rate(remaining: float) -> float:
     return 3e-4
 
 
-# Release 0.1.0's pickles of `pretrained` name this function.
-def _policy_for(game: str | Variant, name: str = "pretrained") -> Any:
+# Pickles of `pretrained` from releases 0.1.0 and 0.2.0 name this function, and give no `name`.
+def _policy_for(game: str | Variant, name: str = "pretrained-v2") -> Any:
     return shipped_network(name, Variant.of(game)).best_actions
 
 
@@ -110,8 +111,11 @@ def _plain_policy_for(game: str | Variant) -> "CardPolicy":
     return policy_in(path, variant)
 
 
-pretrained = Agent("pretrained", _policy_for, WITH_HELPS, samples=False)
-pretrained_v1 = Agent(
-    "pretrained-v1", partial(_policy_for, name="pretrained-v1"), WITH_HELPS, samples=False
-)
+def _argmax_agent(name: str) -> Agent:
+    return Agent(name, partial(_policy_for, name=name), WITH_HELPS, samples=False)
+
+
+pretrained = _argmax_agent("pretrained")
+pretrained_v1 = _argmax_agent("pretrained-v1")
+pretrained_v2 = _argmax_agent("pretrained-v2")
 pretrained_plain = Agent("pretrained-plain", _plain_policy_for, ON_BOARDS)

@@ -32,7 +32,6 @@ class Node:
     board: Array
     key: bytes | None  # The start's is known once it has been expanded.
     cost: float  # the sum, over the moves so far, of the gap to the best logit
-    mask: Array | None = None  # the moves that the network chose among, once it has been expanded
 
     def line(self) -> Iterator["Node"]:
         """From this node back to the start."""
@@ -102,8 +101,6 @@ def _scored(
     # The best move is free, so a line goes on until its value falls.
     gaps = (logits.amax(dim=1, keepdim=True) - logits).numpy()
     doubts = (-_DOUBT * np.log(_chances(network.variant, boards, values.numpy()[:, 0]))).tolist()
-    for node, mask in zip(nodes, masks, strict=True):
-        node.mask = mask
     for place in new:
         row, action = rows[place], actions[place]
         cost = nodes[row].cost + float(gaps[row, action])
@@ -143,13 +140,17 @@ class SearchPolicy:
         return {**self.network.state_dict(), "search": settings}
 
 
-def search_policy(game: str | Variant, budget: int = BUDGET) -> SearchPolicy:
+# Release 0.2.0's pickles of `search` name this function, and give only the game.
+def search_policy(
+    game: str | Variant, budget: int = BUDGET, weights: str = "pretrained-v2"
+) -> SearchPolicy:
     """The policy that expands at most `budget` positions in a deal."""
-    return SearchPolicy(shipped_network("pretrained", Variant.of(game)), budget)
+    return SearchPolicy(shipped_network(weights, Variant.of(game)), budget)
 
 
 def search_agent(budget: int) -> Agent:
-    policy_for = partial(search_policy, budget=checks.whole_number("budget", budget, 1))
+    budget = checks.whole_number("budget", budget, 1)
+    policy_for = partial(search_policy, budget=budget, weights="pretrained")
     return Agent("search", policy_for, WITH_HELPS, samples=False)
 
 
