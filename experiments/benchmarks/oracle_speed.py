@@ -1,4 +1,4 @@
-"""The oracle beside plain calls of the solver, along `pretrained`'s games, on one core.
+"""The oracle beside plain calls of the solver, along `pretrained-v2`'s games, on one core.
 
     python experiments/benchmarks/oracle_speed.py
 
@@ -38,7 +38,7 @@ MOST_BYTES = 400e6  # what docs/oracle.md promises at the default `max_states`
 
 
 def pretrained_games(game: str, deals: range) -> Iterator[tuple[int, list[int]]]:
-    play = Play.of(load_agent("pretrained"), game, 0, True, None, {})
+    play = Play.of(load_agent("pretrained-v2"), game, 0, True, None, {})
     for chunk in chunks_of(deals, BATCH):
         for deal, choices in zip(chunk[1], play.run(chunk).choices, strict=True):
             yield deal, choices.tolist()
