@@ -9,15 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_agents.baselines.greedy import greedy
-from solitaire_agents.baselines.pretrained import (
-    SHIPPED,
-    policy_in,
-    pretrained,
-    pretrained_plain,
-    pretrained_v1,
-    pretrained_v2,
-    shipped_file,
-)
+from solitaire_agents.baselines.pretrained import SHIPPED, policy_in, shipped_file
 from solitaire_agents.baselines.random import random
 from solitaire_agents.baselines.search import search, search_agent
 from solitaire_agents.baselines.solver import solver
@@ -25,8 +17,7 @@ from solitaire_agents.saved_models import checkpoint_in, load_to_play
 from solitaire_env import Agent, Variant, files
 from solitaire_env.evaluation.policies import as_agent, as_validated
 
-_NETWORKS = pretrained, pretrained_v1, pretrained_v2, pretrained_plain
-BASELINES = {agent.name: agent for agent in (random, greedy, *_NETWORKS, search, solver)}
+BASELINES = {agent.name: agent for agent in (random, greedy, *SHIPPED.values(), search, solver)}
 WEIGHTS_SUFFIX = ".safetensors"
 
 

@@ -14,7 +14,6 @@ from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game, tier_of
 if TYPE_CHECKING:
     from solitaire_agents.networks.card_network import CardNetwork, CardPolicy
 
-SHIPPED = ("pretrained", "pretrained-v1", "pretrained-v2", "pretrained-plain")
 _NEWEST = {"EightOff": "-v2", "HalfCell": "-v3"}
 
 
@@ -119,3 +118,6 @@ pretrained = _argmax_agent("pretrained")
 pretrained_v1 = _argmax_agent("pretrained-v1")
 pretrained_v2 = _argmax_agent("pretrained-v2")
 pretrained_plain = Agent("pretrained-plain", _plain_policy_for, ON_BOARDS)
+SHIPPED = {
+    agent.name: agent for agent in (pretrained, pretrained_v1, pretrained_v2, pretrained_plain)
+}
