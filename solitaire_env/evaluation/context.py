@@ -21,7 +21,6 @@ class Tally(NamedTuple):
     """Where `evaluate` counts a batch's expansions."""
 
     settings: Settings
-    slots: Array  # by row, where the policy cannot change them
     expanded: Array  # by slot
 
 
@@ -53,9 +52,17 @@ class PolicyContext:
     rng: np.random.Generator
     batch_size: int = BATCH_SIZE
     _tally: Tally | None = field(default=None, repr=False, compare=False, kw_only=True)
+    _charged_slots: Array = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        # A copy that the policy cannot change, and that `dataclasses.replace` makes anew.
+        object.__setattr__(self, "_charged_slots", np.array(self.slots))
 
     def expand(self, rows: ArrayLike, boards: ArrayLike) -> Children:
         """`solitaire_env.expand` with the environment's rules, `auto_play` and `actions`, counted.
+
+        A context that you make yourself has no environment: it counts nothing, and uses the
+        defaults of `expand`.
 
         Args:
             rows: For each board, the row of this batch whose game it counts against, or one row
@@ -81,7 +88,7 @@ class PolicyContext:
         children = expand(settings.variant, boards, settings.auto_play, actions=settings.actions)
         charged = _checked_rows(rows, len(children.parent_keys), len(self.slots))
         if self._tally:
-            np.add.at(self._tally.expanded, self._tally.slots[charged], 1)
+            np.add.at(self._tally.expanded, self._charged_slots[charged], 1)
         return children
 
 

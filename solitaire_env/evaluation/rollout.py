@@ -100,7 +100,7 @@ class Play:
         with policies.playing(self.policy, self.samples, rng) as player:
             while len(running):
                 self._refuse_endless(games, int(running[0]))
-                positions, tally = games.positions(running), Tally(self.settings, running, expanded)
+                positions, tally = games.positions(running), Tally(self.settings, expanded)
                 context = PolicyContext(
                     running.copy(), starts, positions, rng, self.batch_size, _tally=tally
                 )

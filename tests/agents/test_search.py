@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -11,7 +12,7 @@ from solitaire_agents.baselines import search
 from solitaire_experiments import benchmark
 from support import HELPS, ROOT, wins
 
-from solitaire_env import Position, deal_numbers, evaluate, expand, observe
+from solitaire_env import PolicyContext, Position, deal_numbers, evaluate, expand, observe
 
 DEALS = range(32_001, 32_005)
 
@@ -80,9 +81,42 @@ def test_it_resumes_only_its_own_results(tmp_path):
             evaluate(other, **job, resume=True)
 
 
+def test_results_name_a_budget_that_is_not_the_tracks():
+    names = [load_agent("search", budget=budget).name for budget in (1000, 30)]
+    assert names == ["search", "search (budget 30)"]
+
+
 def test_it_needs_none_of_the_helps():
     report = evaluate(load_agent("search"), "HalfCell-v0", DEALS, **dict.fromkeys(HELPS, False))
     assert (report.win_rate, report.totals["illegal_actions"]) == (1, 0)
+
+
+@pytest.mark.parametrize("auto_play", [True, False])
+def test_it_wins_in_a_loop_of_your_own(auto_play):
+    """A context made by hand does not know whether the environment has `auto_play`."""
+    policy = load_agent("search").policy_for("EightOff-v0")
+    env = gym.make("EightOff-v0", auto_play=auto_play, on_illegal="raise")
+    observation, info = env.reset(options={"deal": DEALS[0]})
+    steps, is_over = 0, False
+    while not is_over:
+        positions = [env.unwrapped.position]
+        context = PolicyContext(np.array([0]), np.array([not steps]), positions, env.np_random)
+        [action] = policy(observation[None], info["action_mask"][None] > 0, context)
+        observation, _, *ends, info = env.step(action)
+        steps, is_over = steps + 1, any(ends)
+    assert env.unwrapped.position.is_won
+
+
+def test_off_its_plan_it_plays_only_allowed_moves():
+    agent = load_agent("search")
+    policy = agent.policy_for("HalfCell-v0")
+
+    def strays(boards, masks, context):
+        actions = policy(boards, masks, context)
+        return np.where(context.episode_starts, masks.argmax(axis=1), actions)
+
+    report = evaluate(strays, "HalfCell-v0", DEALS, max_episode_steps=20, **agent.keywords)
+    assert report.totals["illegal_actions"] == 0
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,15 @@ import numpy as np
 
 from solitaire_agents.baselines.helps import WITH_HELPS
 from solitaire_agents.baselines.pretrained import shipped_network
-from solitaire_env import Agent, PolicyContext, Variant, checks, observation_layout
+from solitaire_env import (
+    Agent,
+    PolicyContext,
+    Position,
+    Variant,
+    checks,
+    observation_layout,
+    observe,
+)
 from solitaire_env.aliases import Array
 
 if TYPE_CHECKING:
@@ -94,6 +102,8 @@ def _scored(
     # As under `no_repeat`, which the network was trained with.
     passed = [{earlier.key for earlier in node.line()} for node in nodes]
     new = [place for place, row in enumerate(rows) if keys[place] not in passed[row]]
+    forced = [_forced_move(network.variant, node) for node in nodes]
+    new = [place for place in new if forced[rows[place]] in (None, actions[place])]
     masks = np.zeros((len(nodes), network.variant.num_actions), np.bool_)
     masks[children.parents[new], children.actions[new]] = True
     with torch.no_grad():
@@ -108,6 +118,12 @@ def _scored(
         yield row, cost + doubts[row], child, children.won[place]
 
 
+def _forced_move(variant: Variant, node: Node) -> int | None:
+    """What `auto_play` would do next, so that a line holds with that help or without it."""
+    safe = Position.from_observation(variant, node.board).safe_actions() if node.parent else []
+    return safe[0] if safe else None
+
+
 def _chances(variant: Variant, boards: Array, values: Array) -> Array:
     """A value is the expected reward, of which a win brings 1 and each card left brings 1/52."""
     ranks_home = boards[:, observation_layout(variant, "board")["foundations"]] // 4
@@ -119,20 +135,22 @@ class SearchPolicy:
 
     def __init__(self, network: "CardNetwork", budget: int) -> None:
         self.network, self._budget = network, budget
-        self._plans: dict[int, list[int]] = {}  # by slot, with the next action last
+        self._plans: dict[int, dict[bytes, int]] = {}  # by slot: the action for each board
 
     def __call__(self, observations: Array, masks: Array, context: PolicyContext) -> Array:
-        rows = np.flatnonzero(context.episode_starts)
+        rows, slots = np.flatnonzero(context.episode_starts), context.slots.tolist()
+        shown = observe(context.positions, "board")[0]
 
         def expand(trees: Array, boards: Array) -> Any:
             return context.expand(rows[trees], boards)
 
-        wins = find_wins(self.network, observations[rows], expand, self._budget)
-        for slot, win in zip(context.slots[rows].tolist(), wins, strict=True):
-            self._plans[slot] = [node.action for node in win.line() if node.parent] if win else []
-        plans = map(self._plans.__getitem__, context.slots.tolist())
-        firsts = masks.argmax(axis=1)
-        return np.array([p.pop() if p else first for p, first in zip(plans, firsts, strict=True)])
+        wins = find_wins(self.network, shown[rows], expand, self._budget)
+        for row, win in zip(rows, wins, strict=True):
+            line = win.line() if win else ()
+            self._plans[slots[row]] = {n.parent.board.tobytes(): n.action for n in line if n.parent}
+        plans = zip(slots, shown, strict=True)
+        actions = np.array([self._plans[slot].get(board.tobytes(), 0) for slot, board in plans])
+        return np.where(masks[np.arange(len(masks)), actions], actions, masks.argmax(axis=1))
 
     def state_dict(self) -> dict[str, Any]:
         """All that decides its play. `evaluate` records a digest, which resuming must match."""
@@ -151,7 +169,8 @@ def search_policy(
 def search_agent(budget: int) -> Agent:
     budget = checks.whole_number("budget", budget, 1)
     policy_for = partial(search_policy, budget=budget, weights="pretrained")
-    return Agent("search", policy_for, WITH_HELPS, samples=False)
+    name = "search" if budget == BUDGET else f"search (budget {budget})"
+    return Agent(name, policy_for, WITH_HELPS, samples=False)
 
 
 search = search_agent(BUDGET)

@@ -1,6 +1,6 @@
 """`context.expand`, and its count."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -28,6 +28,15 @@ def test_expansions_count_against_their_games_with_jobs_and_after_a_resume(tmp_p
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     evaluate(by_slot, **job, out=tmp_path, resume=True, jobs=2)
     assert [episode.expanded for episode in Report.load(tmp_path).episodes] == expected
+
+
+def test_a_context_cut_down_to_some_rows_charges_their_games():
+    def last_only(boards, masks, context):
+        replace(context, slots=context.slots[-1:]).expand(0, boards[-1:])
+        return masks.argmax(axis=1)
+
+    report = evaluate(last_only, **{**JOB, "deals": [1, 2, 3], "max_episode_steps": 3})
+    assert [episode.expanded for episode in report.episodes] == [0, 0, 3]
 
 
 @pytest.mark.parametrize("keywords", [{}, {"auto_play": True}, {"actions": "cards"}], ids=str)
