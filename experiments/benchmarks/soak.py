@@ -2,8 +2,8 @@
 
     python experiments/benchmarks/soak.py --steps 10000000
 
-It fails if a kernel leaves an array, a card is lost or doubled, an observation leaves its space,
-or memory grows.
+It fails if an index is out of bounds, a card is lost or doubled, an observation leaves its space,
+or memory grows. The intrinsics in `compiler/` bypass the bounds checks.
 """
 
 import argparse
