@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from solitaire_env.wrappers.oracle import OracleWrapper, VectorOracleWrapper
     from solitaire_env.wrappers.text import TextWrapper
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "DEALS",

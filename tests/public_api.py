@@ -61,8 +61,13 @@ def members(value):
     return [name for name in dict.fromkeys(names) if not name.startswith("_")]
 
 
+def is_private(parameter):
+    return parameter.kind == parameter.KEYWORD_ONLY and parameter.name.startswith("_")
+
+
 def signature_text(function):
-    bare = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
+    public = (p for p in inspect.signature(function).parameters.values() if not is_private(p))
+    bare = [p.replace(annotation=p.empty) for p in public]
     return str(inspect.Signature(bare))
 
 

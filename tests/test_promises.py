@@ -30,6 +30,8 @@ from solitaire_env import Episode, Position, Report, Solution, Variant, evaluate
 V1, V2 = DATA / "v1", DATA / "v2"
 TRACES = json.loads((V2 / "environments" / "traces.json").read_text())
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*will mix the results of several versions")
+
 
 @pytest.fixture(params=["v1", "v2"])
 def release(request):
