@@ -180,7 +180,7 @@ def _earlier_summary(job: Job[Any], folder: Path, summary: Record, resume: bool)
         error = OtherWeightsError(
             f"cannot resume {folder}: it was begun by {earlier['agent']} with other weights or "
             f"state (the agent_fingerprint differs), under release {release}; "
-            "load_agent keeps the shipped weights of earlier releases, under other names"
+            "load_agent and load_pretrained take the names of earlier pretrained weights"
         )
         error.agent = earlier["agent"]
         raise error

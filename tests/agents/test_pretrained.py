@@ -68,6 +68,22 @@ def test_load_pretrained_gives_the_agents_network_to_train(tmp_path):
     assert CardPolicy.load(tmp_path / "policy").network(boards, masks)[1] != values
 
 
+@pytest.mark.parametrize("name", SHIPPED)
+def test_load_pretrained_takes_each_shipped_name(name):
+    policy, is_plain = load_pretrained("EightOff-v0", name=name), name == "pretrained-plain"
+    ours = evaluate(policy, "EightOff-v0", DEALS[:4], deterministic=not is_plain)
+    assert ours.episodes == evaluate(load_agent(name), "EightOff-v0", DEALS[:4]).episodes
+
+
+def test_the_weights_of_0_2_0_still_transfer():
+    policy = load_pretrained("SeahavenTowers-v0", transfer=True, name="pretrained-v2")
+    old = load_weights(shipped_file("pretrained-v2", Variant.of("EightOff")))
+    torch.testing.assert_close(policy.network.state_dict(), old.state_dict(), atol=0, rtol=0)
+    assert policy.variant == Variant.of("SeahavenTowers")
+    with pytest.raises(ValueError, match=r"name must be .*pretrained-v2.*'v2'"):
+        load_pretrained("EightOff-v0", name="v2")
+
+
 def test_a_weights_file_plays_as_its_run_was_validated(tmp_path):
     path = shipped_file("pretrained", Variant.of("HalfCell"))
     by_file, by_name = (

@@ -250,10 +250,8 @@ def test_the_shipped_results_and_their_page_are_up_to_date(scored, tmp_path):
     assert "| `greedy` | policy | all | sampled | 2 |" in copies[1].read_text("utf-8")
 
 
-@pytest.mark.parametrize(
-    ("game", "name"),
-    [("EightOff", "pretrained"), ("HalfCell", "pretrained"), ("HalfCell", "pretrained-v2")],
-)
+@pytest.mark.parametrize("game", ["EightOff", "HalfCell"])
+@pytest.mark.parametrize("name", ["pretrained", "pretrained-v2"])
 def test_the_shipped_result_is_that_of_the_shipped_weights(game, name):
     [row] = [row for row in reference_results(game) if row["method"] == name]
     report = evaluate(load_agent(name), game, deal_numbers("hard-test", game)[:64])

@@ -43,6 +43,7 @@ def test_init_takes_shipped_weights_a_file_or_a_run(solitaire, refused):
     for flags, message in {
         "EightOff-v0 --init nothing": "init must be pretrained",
         "EightOff-v0 --init again --layers 2": "can only gain layers",
+        "EightOff-v0 --init pretrained --layers 7": "pretrained has 12 layers",
         "EightOff-v0 --init again --width 16": "of width 16",
         "EightOff-v0 --init again --no-dig-counts": "trained with the dig counts",
         "EightOff-v0 --init again --policy piles": "holds the policy cards",
@@ -54,6 +55,19 @@ def test_init_takes_shipped_weights_a_file_or_a_run(solitaire, refused):
     assert (
         solitaire(f"train HalfCell-v0 --init pretrained --no-dig-counts {TINY} --out new")[0] == 0
     )
+
+
+@pytest.mark.parametrize(("game", "layers"), [("EightOff-v0", 8), ("HalfCell-v0", 11)])
+def test_a_depth_that_suited_the_pretrained_of_0_2_0_starts_from_it(game, layers, tmp_path):
+    sizes = {"steps": 1, "num_envs": 8, "rollout_steps": 4, "validation_deals": 1, "threads": 1}
+
+    def trained(init):
+        train(TrainSettings(game, init=init, layers=layers, **sizes), tmp_path / init)
+        return load_model(tmp_path / init / "latest.zip").policy.state_dict()
+
+    with pytest.warns(UserWarning, match="starts from pretrained-v2"):
+        weights = trained("pretrained")
+    torch.testing.assert_close(weights, trained("pretrained-v2"), atol=0, rtol=0)
 
 
 def test_init_takes_a_run_of_another_policy(solitaire, refused):

@@ -14,7 +14,7 @@ from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game, tier_of
 if TYPE_CHECKING:
     from solitaire_agents.networks.card_network import CardNetwork, CardPolicy
 
-_NEWEST = {"EightOff": "-v2", "HalfCell": "-v3"}
+_NEWEST = "-v3"
 
 
 def shipped_file(name: str, variant: Variant, transfer: bool = False) -> Path:
@@ -28,27 +28,31 @@ def shipped_file(name: str, variant: Variant, transfer: bool = False) -> Path:
             "with `solitaire train GAME --init pretrained --out FOLDER`, or play them as they are "
             "with solitaire_agents.load_pretrained(rules, transfer=True)"
         )
-    stem = game + (name.removeprefix("pretrained") or _NEWEST[game])
+    stem = game + (name.removeprefix("pretrained") or _NEWEST)
     return Path(__file__).with_name("shipped") / f"{stem}.safetensors"
 
 
-def load_pretrained(game: str | Variant, *, transfer: bool = False) -> "CardPolicy":
-    """The newest shipped weights, as a policy to play with, to probe or to train further.
+def load_pretrained(
+    game: str | Variant, *, transfer: bool = False, name: str = "pretrained"
+) -> "CardPolicy":
+    """Shipped weights, as a policy to play with, to probe or to train further.
 
-    They were trained with `observation="board"` and the three helps, which `evaluate` turns on for
-    this policy. As for any model, `evaluate` samples unless it is given `deterministic=True`.
+    They were trained with `observation="board"` and, but for "pretrained-plain", the three helps.
+    `evaluate` turns these on, and as for any model it samples unless given `deterministic=True`.
 
     Args:
         game: An id such as "EightOff-v0", or a `Variant`.
         transfer: Allow rules that the weights were not trained under. Games that build in suit
             get the weights of Eight Off, and the others those of HalfCell.
+        name: "pretrained" is the newest. "pretrained-v2" is that of release 0.2.0, and there are
+            "pretrained-v1" and "pretrained-plain".
 
     Returns:
         A `CardPolicy` of your own. `predict` gives actions, and `network(boards, masks)` gives
         logits and values, with gradients.
 
     Raises:
-        ValueError: The game is unknown, or it has other rules and `transfer` is off.
+        ValueError: The game or name is unknown, or the rules are others and `transfer` is off.
         ModuleNotFoundError: The `train` extra is not installed.
 
     Example:
@@ -58,8 +62,8 @@ def load_pretrained(game: str | Variant, *, transfer: bool = False) -> "CardPoli
         >>> logits.shape, values.shape
         (torch.Size([1, 272]), torch.Size([1, 1]))
     """
-    variant = Variant.of(game)
-    path = shipped_file("pretrained", variant, checks.flag("transfer", transfer))
+    variant, name = Variant.of(game), checks.one_of("name", name, SHIPPED)
+    path = shipped_file(name, variant, checks.flag("transfer", transfer))
     return policy_in(path, variant)
 
 

@@ -1,5 +1,6 @@
 """The model that a run starts with: new, or with the weights that `init` names."""
 
+import warnings
 from dataclasses import asdict
 from typing import Any
 
@@ -14,6 +15,7 @@ from solitaire_env import Variant
 from solitaire_experiments.training.settings import ResolvedSettings
 
 _POLICIES: dict[str, Any] = {"cards": CardPolicy, "piles": PilePolicy, "mlp": "MlpPolicy"}
+_LAYERS_BEFORE_V3 = range(8, 12)  # Release 0.2.0 could grow `pretrained` to these.
 
 
 def new_model(settings: ResolvedSettings, env: SolitaireVecEnv) -> MaskablePPO:
@@ -53,6 +55,12 @@ def new_model(settings: ResolvedSettings, env: SolitaireVecEnv) -> MaskablePPO:
 
 
 def _checked_start(settings: ResolvedSettings, source: str, variant: Variant) -> Any:
+    if source == "pretrained" and settings.layers in _LAYERS_BEFORE_V3:
+        source = "pretrained-v2"
+        warnings.warn(
+            f"pretrained has more than {settings.layers} layers, so the run starts from {source}",
+            stacklevel=2,
+        )
     start = load_start(source, variant)
     kind = next((name for name, own in _POLICIES.items() if own is type(start)), "mlp")
     if kind != settings.policy:
