@@ -8,6 +8,7 @@ from solitaire_env import __version__
 project, release = "solitaire-env", __version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxarg.ext"]
 html_theme, html_title, html_show_copyright = "furo", f"{project} {release}", False
+html_static_path = html_css_files = ["site.css"]
 myst_heading_anchors, myst_ref_domains = 3, ["std", "py"]
 smartquotes = False  # They would turn a flag's two hyphens into a dash.
 
