@@ -110,8 +110,7 @@ def _policy_for(game: str | Variant, name: str = "pretrained-v2") -> Any:
 
 def _plain_policy_for(game: str | Variant) -> "CardPolicy":
     variant = Variant.of(game)
-    path = shipped_file("pretrained-plain", variant, transfer=tier_of(variant) is not None)
-    return policy_in(path, variant)
+    return load_pretrained(variant, transfer=tier_of(variant) is not None, name="pretrained-plain")
 
 
 def _argmax_agent(name: str) -> Agent:
