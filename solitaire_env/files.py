@@ -7,6 +7,7 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -78,6 +79,12 @@ def read_json(path: Path, newest_version: int) -> dict[str, Any]:
     return dict(content)
 
 
+@cache
+def read_shipped(path: Path) -> Any:
+    """A JSON file that comes with the package. All callers share its content, so change none."""
+    return json.loads(path.read_bytes())
+
+
 def check_version(path: PathLike, content: Any, newest_version: int) -> None:
     version = content.get("format_version") if isinstance(content, dict) else None
     if not isinstance(version, int):
@@ -117,6 +124,36 @@ def require_resumable(folder: Path, is_ours: bool, held: str, resume: bool) -> N
         raise FileExistsError(f"{folder} exists and is not an empty folder; choose another")
     if not resume:
         raise FileExistsError(f"{folder} holds {held}; choose another folder, or resume it")
+
+
+@contextmanager
+def claim_folder(folder: Path | None, marker: str, held: str, resume: bool) -> Iterator[bool]:
+    """Be the only writer of a job's folder, if it has one, and learn whether it holds earlier work.
+
+    A folder in use is refused, unless the pattern `marker` finds this kind of work in it, which
+    `held` puts in words, and the user asked to resume. A job that writes nothing leaves no folder.
+    """
+    if folder is None:
+        if resume:
+            raise ValueError("resume needs out, the folder of the job to go on with")
+        yield False
+        return
+
+    def holds_work() -> bool:
+        if is_unused(folder):
+            return False
+        require_resumable(folder, any(folder.glob(marker)), held, resume)
+        return True
+
+    holds_work()  # so that no lock is put in a folder that is refused
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
+    try:
+        with sole_writer(folder):
+            yield holds_work()
+    finally:
+        with suppress(OSError):
+            for each in made:
+                each.rmdir()
 
 
 @contextmanager

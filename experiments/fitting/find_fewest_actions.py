@@ -20,14 +20,15 @@ from solitaire_env.game.fewest_actions import (
     TABLE_FILE,
     TABLE_VERSION,
     Bounds,
-    read_table,
+    bounds_in,
 )
 
 LIMITS = [2**23, 2**26]  # The first proves most deals soon. The second needs about 6 GB.
 
 
 def stored(path: Path) -> dict[str, Bounds]:
-    return read_table(path) if path.exists() else {game: {} for game in BENCHMARK_GAMES}
+    table = files.read_json(path, TABLE_VERSION) if path.exists() else None
+    return {game: bounds_in(table, game) if table else {} for game in BENCHMARK_GAMES}
 
 
 def tighten(path: Path, game: str, deal: int, low: int, high: int) -> tuple[int, int]:

@@ -123,4 +123,4 @@ def _hard_set(name: str, variant: Variant) -> tuple[int, ...]:
             f"{name} ships only for the rules of {', '.join(TIERS)}; find the hard deals "
             "of other rules with solitaire_env.hard_deals(game, range(...))"
         )
-    return tuple(accumulate(files.read_json(HARD_DEALS_FILE, HARD_DEALS_VERSION)[game][name]))
+    return tuple(accumulate(files.read_shipped(HARD_DEALS_FILE)[game][name]))

@@ -1,10 +1,9 @@
 """The shipped table of how short a win can be."""
 
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from solitaire_env import files
 from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game
@@ -45,18 +44,9 @@ def fewest_actions(game: str | Variant) -> Mapping[int, tuple[int, int]]:
             f"fewest_actions ships only for the default rules of {' and '.join(BENCHMARK_GAMES)}; "
             "under other rules, use solitaire_env.solve(position, optimal=True)"
         )
-    return MappingProxyType(_shipped_table()[name])
+    return MappingProxyType(bounds_in(files.read_shipped(TABLE_FILE), name))
 
 
-def read_table(path: Path) -> dict[str, Bounds]:
-    """Each game's bounds, from a file in the format of the shipped one."""
-    content = files.read_json(path, TABLE_VERSION)
-    return {
-        game: {int(deal): (low, high) for deal, (low, high) in content[game].items()}
-        for game in BENCHMARK_GAMES
-    }
-
-
-@cache
-def _shipped_table() -> dict[str, Bounds]:
-    return read_table(TABLE_FILE)
+def bounds_in(table: Mapping[str, Any], game: str) -> Bounds:
+    """One game's bounds, from the content of a file such as the shipped one."""
+    return {int(deal): (low, high) for deal, (low, high) in table[game].items()}

@@ -86,7 +86,7 @@ def run_job(
     summary = {
         "format_version": folders.FORMAT_VERSION,
         **job.settings,
-        "deals": _describe_deals(job.deals),
+        "deals": describe_deals(job.deals),
         "versions": folders.package_versions(),
         "complete": False,
     }
@@ -95,21 +95,18 @@ def run_job(
     def chunks_from(done: int) -> Iterator[list[Record]]:
         return _run_chunks(job, done, counts, processes, ray, progress, label)
 
-    if out is None:
-        if resume:
-            raise ValueError("resume needs out, the folder of the job to go on with")
-        if len(job.deals) > job.most_in_memory:
-            raise ValueError(
-                f"the results of {len(job.deals):,} deals would not fit in memory; take at most "
-                f"{job.most_in_memory:,} at a time, or let evaluate or the command write a folder"
-            )
-        records = [job.convert(record) for chunk in chunks_from(0) for record in chunk]
-        return summary | {"complete": True, "totals": job.totals(counts)}, records
-
-    folder = Path(out)
-    _earlier_summary(job, folder, summary, resume)  # Refuse before touching the folder.
-    with files.sole_writer(folder):
-        summary = _earlier_summary(job, folder, summary, resume) or summary
+    folder = None if out is None else Path(out)
+    if folder is None and len(job.deals) > job.most_in_memory:
+        raise ValueError(
+            f"the results of {len(job.deals):,} deals would not fit in memory; take at most "
+            f"{job.most_in_memory:,} at a time, or let evaluate or the command write a folder"
+        )
+    with files.claim_folder(folder, folders.SUMMARY, "results", resume) as is_begun:
+        if folder is None:
+            records = [job.convert(record) for chunk in chunks_from(0) for record in chunk]
+            return summary | {"complete": True, "totals": job.totals(counts)}, records
+        if is_begun:
+            summary = _earlier_summary(job, folder, summary)
         done = _keep_whole_chunks(job, folder / folders.EPISODES, counts)
         if done < len(job.deals):
             _note_versions(folder, summary, done)
@@ -155,7 +152,7 @@ def _run_chunks(
             yield records
 
 
-def _describe_deals(deals: StartSet) -> Record:
+def describe_deals(deals: StartSet) -> Record:
     digest = None
     if not isinstance(deals, range):  # A position counts as its text.
         digest = hashlib.sha256(json.dumps(deals, default=str).encode()).hexdigest()
@@ -163,10 +160,7 @@ def _describe_deals(deals: StartSet) -> Record:
     return {"first": first, "last": last, "count": len(deals), "list_sha256": digest}
 
 
-def _earlier_summary(job: Job[Any], folder: Path, summary: Record, resume: bool) -> Record | None:
-    if files.is_unused(folder):
-        return None
-    files.require_resumable(folder, (folder / folders.SUMMARY).is_file(), "results", resume)
+def _earlier_summary(job: Job[Any], folder: Path, summary: Record) -> Record:
     earlier = job.upgrade(files.read_json(folder / folders.SUMMARY, folders.FORMAT_VERSION))
     ignored = ["format_version", "versions", "complete"]
     if summary.get("agent_fingerprint"):

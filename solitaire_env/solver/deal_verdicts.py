@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from typing_extensions import Unpack
@@ -59,10 +60,9 @@ def solve_deals(
         "optimal": optimal,
     }
     numbers = _deal_numbers(deals, variant)
-    chunk_size, totals = (
-        (_OPTIMAL_CHUNK_SIZE, _optimal_totals) if optimal else (_CHUNK_SIZE, _totals)
-    )
-    job = Job(description, numbers, chunk_size, work, _count, totals, dict, _upgrade)
+    chunk_size = _OPTIMAL_CHUNK_SIZE if optimal else _CHUNK_SIZE
+    totals = partial(total_verdicts, optimal=optimal)
+    job = Job(description, numbers, chunk_size, work, count_verdict, totals, dict, _upgrade)
     return run_job(job, out=out, resume=resume, jobs=jobs, ray=ray, progress=progress)
 
 
@@ -181,7 +181,7 @@ def _upgrade(summary: Record) -> Record:
     return summary | {"optimal": summary.get("optimal", False)}  # Release 0.1.0 had no such key.
 
 
-def _count(counts: Counter[str], record: Record) -> None:
+def count_verdict(counts: Counter[str], record: Record) -> None:
     counts[record["verdict"]] += 1
     counts["actions"] += len(record["actions"])
     counts["states"] += record["states"]
@@ -191,17 +191,14 @@ def _count(counts: Counter[str], record: Record) -> None:
         counts["proven"] += record["lower_bound"] == len(record["actions"])
 
 
-def _totals(counts: Counter[str]) -> Record:
-    deals = sum(counts[verdict] for verdict in VERDICTS)
-    return {
+def total_verdicts(counts: Counter[str], optimal: bool) -> Record:
+    deals, wins = sum(counts[verdict] for verdict in VERDICTS), counts["winnable"]
+    totals = {
         "deals": deals,
         **{verdict: counts[verdict] for verdict in VERDICTS},
-        "mean_actions": counts["actions"] / counts["winnable"] if counts["winnable"] else None,
+        "mean_actions": counts["actions"] / wins if wins else None,
         "mean_states": counts["states"] / deals,
         "most_states": counts["most_states"],
     }
-
-
-def _optimal_totals(counts: Counter[str]) -> Record:
-    mean = counts["lower_bound"] / counts["winnable"] if counts["winnable"] else None
-    return _totals(counts) | {"proven": counts["proven"], "mean_lower_bound": mean}
+    bound = counts["lower_bound"] / wins if wins else None
+    return totals | {"proven": counts["proven"], "mean_lower_bound": bound} if optimal else totals

@@ -68,3 +68,22 @@ def test_writing_waits_for_a_reader_as_on_windows(tmp_path, monkeypatch):
         files.write_atomically(tmp_path / "log", "new")
     assert caught.value.filename == str(tmp_path / "log")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_folder_is_claimed_only_if_it_is_unused_or_is_resumed(tmp_path):
+    folder = tmp_path / "runs" / "mine"
+
+    def claimed(resume):
+        with files.claim_folder(folder, "*/work", "some work", resume) as is_begun:
+            return is_begun
+
+    assert (claimed(False), claimed(True), list(tmp_path.iterdir())) == (False, False, [])
+    (folder / "part").mkdir(parents=True)
+    with pytest.raises(FileExistsError, match="not an empty folder"):
+        claimed(True)
+    (folder / "part" / "work").touch()
+    with pytest.raises(FileExistsError, match="holds some work; choose another folder, or resume"):
+        claimed(False)
+    assert claimed(True)
+    with files.sole_writer(folder), pytest.raises(ValueError, match="another process"):
+        claimed(True)

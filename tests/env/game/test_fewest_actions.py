@@ -5,7 +5,6 @@ import pytest
 from support import ROOT
 
 from solitaire_env import Position, Variant, fewest_actions, solve
-from solitaire_env.game.fewest_actions import read_table
 
 PUBLISHED = [82, 73, 70, 79, 85, 75, 76, 74, 81, 80]  # Paul and Helmert, FreeCell deals 1 to 10
 
@@ -41,7 +40,8 @@ def test_other_rules_are_refused_and_the_table_cannot_be_changed():
 
 
 def test_the_script_goes_on_from_its_table(tmp_path, capsys):
-    improve = runpy.run_path(ROOT / "experiments/fitting/find_fewest_actions.py")["improve"]
+    script = runpy.run_path(ROOT / "experiments/fitting/find_fewest_actions.py")
+    improve, read_table = script["improve"], script["stored"]
     path, deals = tmp_path / "table.json", range(463, 467)
     shipped = {deal: fewest_actions("EightOff")[deal] for deal in (463, 464, 466)}
     improve(path, "EightOff", deals, 3_000)
