@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numba
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba.core.cgutils import unpack_tuple
+from numba.core.cgutils import get_or_insert_function, unpack_tuple
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -126,6 +126,10 @@ def _look_up(_: Any, table: Any, places: Any) -> Any:
 
 
 def _picked(builder: Any, entries: Any, places: Any) -> Any:
+    if builder.module.triple.startswith(("aarch64", "arm64")):  # There LLVM aborts at the loop.
+        kind = ir.FunctionType(_BYTES, [_BYTES, _BYTES])
+        pick = get_or_insert_function(builder.module, kind, "llvm.aarch64.neon.tbl1.v16i8")
+        return builder.call(pick, [entries, places])
     found = _BYTES(None)
     for lane in map(ir.IntType(32), range(LANES)):  # LLVM knows this loop for one instruction.
         entry = builder.extract_element(entries, builder.extract_element(places, lane))
