@@ -1,11 +1,10 @@
-"""A learning curve from a CSV file, as people's loggers and spreadsheets write one."""
+"""Learning curves from CSV files, as loggers and spreadsheets write them."""
 
 import csv
 import io
 import re
-import warnings
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -14,167 +13,222 @@ import numpy as np
 
 from solitaire_env import files
 from solitaire_env.aliases import Array
+from solitaire_experiments.training.logs import LOG_FILE
 
 Curve: TypeAlias = tuple[Array, Array]  # one run's steps or seconds, and its win rates
+_Rows: TypeAlias = dict[int, list[str]]  # the cells, by their line's number
 
 _MOST_BYTES = 64 * 2**20
 _MOST_TITLE_LINES = 100
-_RATE = r"(win|success) ?(rates?|percent(age)?)|win %"
-# Patterns for a heading's words, best first. The first that fits any column must fit only one.
+_CLOCK = 1e9  # Seconds beyond this are a time of day, counted from 1970.
+_TOTAL = "(global|total|num|env|environment|agent|train|trainer|training|time|sampled|lifetime)"
 _HEADINGS = {
-    "steps": (
-        r"steps",
-        r"(time )?((global|total|num|env|environment|training) ?)?(time ?)?steps?(?<!^step)",
-        r"(.* )?((global|total|env) ?(time ?)?steps?|timesteps total|env steps sampled.*)",
-        r"step",  # In Weights & Biases it counts the calls of `log`.
-    ),
-    "seconds": (r"seconds", r"time (time )?elapsed|runtime|relative time( process)?"),
-    "win_rate": (
-        r"win ?rate( %)?",
-        rf"(.* )?(eval|evaluation|val|validation) (.* )?({_RATE})( %)?",
-        rf"(.* )?({_RATE})( %)?",
-        r"value",  # TensorBoard's
-    ),
+    "steps": rf"(.* / )?({_TOTAL} ?)*steps?( {_TOTAL})*",
+    "seconds": r"(.* / )?(seconds|time elapsed|time total s|runtime|(wall|relative) time.*)",
+    "win rate": r"(?!.* (min|max|std)$).*(win|success|solved?) ?(rate|ratio|frac|percent|pct|%).*",
 }
+_OUR_LOG = {"phase", "train_win_rate", "validation_win_rate"}
 _RUN_HEADINGS = ("seed", "run", "run id", "tag", "key", "metric")
 _BLANKS = ("", "nan", "na", "n/a", "#n/a", "none", "null", "-")
+_GROUPED = r"[1-9]\d{0,2}(?:[.,'\u2019_\s]\d{3})+"
 
 
-class _Line(NamedTuple):
-    number: int
-    x: str
-    rate: str
+class Columns(NamedTuple):
+    """What to read. Where no headings are named, exactly one column must fit."""
+
+    x_name: str  # "steps" or "seconds"
+    x: Sequence[str] = ()
+    rates: Sequence[str] = ()  # a seed each
 
 
 def read_curve(path: Path, x_name: str) -> Curve:
-    """The points at which a win rate was logged, by "steps" or by "seconds"."""
-    text = files.read_text(path, _MOST_BYTES)
-    try:
-        lines, x_heading, rate_heading = _two_columns(text, x_name)
-        in_percent = bool(re.search("%|percent", rate_heading.lower().rpartition(" - ")[2]))
-        x, rates = _in_order(lines, _numbers(lines, x_name, in_percent), x_name)
-    except (ValueError, csv.Error) as error:
-        raise ValueError(f"{path}: {error}") from None
-    if (_words(x_heading), _words(rate_heading)) != (x_name, "win rate"):
-        warnings.warn(f"{path}: plotting {rate_heading!r} against {x_heading!r}", stacklevel=2)
-    return x, rates
+    """The one curve of a CSV file, or the validations of a training run."""
+    return read_curves([path], Columns(x_name))[path][0]
+
+
+def read_curves(paths: Iterable[Path], wanted: Columns) -> dict[Path, list[Curve]]:
+    """Each path's curves. Every file has some of the named headings, and a run needs none."""
+    curves, unused = {}, [*wanted.x, *wanted.rates]
+    for path in paths:
+        file, own = (path / LOG_FILE, Columns(wanted.x_name)) if path.is_dir() else (path, wanted)
+        text = files.read_text(file, _MOST_BYTES)
+        try:
+            headings, rows = _table(text, own)
+            curves[path] = _curves(headings, rows, own)
+        except (ValueError, csv.Error) as error:
+            raise ValueError(f"{file}: {error}") from None
+        unused = [name for name in unused if path.is_dir() or not _named(headings, [name])]
+    if unused:
+        raise ValueError(f"none of the CSV files has the heading {unused[0]!r}")
+    return curves
 
 
 def _words(heading: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+|%", heading.lower()))
+    """Without the run's name, which Weights & Biases puts before a dash."""
+    return " ".join(re.findall(r"[^\W_]+|[%/]", heading.lower().rpartition(" - ")[2][:200]))
 
 
-def _fitting(headings: Sequence[str], name: str) -> list[int]:
-    words = [_words(heading[:200]) for heading in headings]
-    for pattern in _HEADINGS[name]:
-        if found := [place for place, own in enumerate(words) if re.fullmatch(pattern, own)]:
-            return found
-    return []
+def _named(headings: list[str], names: Sequence[str]) -> list[int]:
+    wanted = {name.strip().lower() for name in names}
+    spellings = ({own.lower(), own.lower().rpartition(" - ")[2]} for own in headings)
+    return [place for place, own in enumerate(spellings) if own & wanted]
 
 
-def _two_columns(text: str, x_name: str) -> tuple[list[_Line], str, str]:
-    """The lines that have a win rate, and the headings of the two columns."""
-    for delimiter in ",;\t":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
-        for headings in islice(reader, _MOST_TITLE_LINES):
-            columns = [_fitting(headings, name) for name in (x_name, "win_rate")]
-            if all(columns):
-                rows = ((reader.line_num, row) for row in reader)
-                x, rate = map(_only, [headings] * 2, columns, (x_name, "win_rate"))
-                return _lines(headings, rows, x, rate), headings[x], headings[rate]
-    raise ValueError(
-        f"no line has headings for both the {x_name} and the win rate; "
-        f"the file should be CSV, with a line such as {x_name},win_rate above its numbers"
-    )
+def _fitting(headings: list[str], meaning: str, names: Sequence[str] = ()) -> list[int]:
+    """The columns that are named, or else all that could have this meaning."""
+    if meaning == "win rate" and not names and set(headings) >= _OUR_LOG:
+        names = ["validation_win_rate"]
+    if names:
+        return _named(headings, names)
+    words, pattern = list(map(_words, headings)), _HEADINGS[meaning]
+    if meaning == "win rate" and "step" in words:
+        pattern += "|value"  # TensorBoard's
+    calls = _logger_calls(headings)
+    return [n for n, own in enumerate(words) if re.fullmatch(pattern, own) and n not in calls]
 
 
-def _only(headings: list[str], places: list[int], name: str) -> int:
-    if len(places) > 1:
-        found = " or ".join(repr(headings[place]) for place in places[:4])
-        raise ValueError(
-            f"the {name} could be {found}; a file holds one run, so name just one column {name}"
-        )
-    return places[0]
+def _logger_calls(headings: list[str]) -> list[int]:
+    is_chart = any(" - " in heading or heading.endswith("__MIN") for heading in headings)
+    return _named(headings, ["_step", "step"] if is_chart else ["_step"])
 
 
-def _lines(
-    headings: list[str], rows: Iterable[tuple[int, list[str]]], x: int, rate: int
-) -> list[_Line]:
-    lines, runs = [], set()
-    run_columns = [place for place, own in enumerate(headings) if _words(own) in _RUN_HEADINGS]
-    for number, row in rows:
-        cells = [cell.strip() for cell in row] + [""] * len(headings)
-        if any(cells[len(headings) :]):
+def _table(text: str, wanted: Columns) -> tuple[list[str], _Rows]:
+    """The headings, which are the line and the delimiter that fit best, and the rows below."""
+
+    def split(delimiter: str) -> Iterator[tuple[int, list[str]]]:
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        return ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+
+    def fit(row: list[str]) -> tuple[int, int]:
+        found = _fitting(row, wanted.x_name, wanted.x), _fitting(row, "win rate", wanted.rates)
+        return sum(map(bool, found)) * (len(row) > 1), len(row)
+
+    tops = ((each, *line) for each in ",;\t" for line in islice(split(each), _MOST_TITLE_LINES))
+    delimiter, top, headings = max(tops, key=lambda line: fit(line[2]), default=(",", 0, []))
+    rows = {number: row for number, row in split(delimiter) if number > top and row != headings}
+    last = max(rows, default=0)
+    for number, row in rows.items():
+        if any(row[len(headings) :]):
             raise ValueError(f"line {number} has more cells than there are headings")
-        if cells[rate].lower() not in _BLANKS and row != headings:
-            if not cells[x]:
-                raise ValueError(f"line {number} has a win rate, but no {headings[x]!r}")
-            lines.append(_Line(number, cells[x], cells[rate]))
-            runs.add(tuple(cells[place] for place in run_columns))
-        if len(runs) > 1:
-            raise ValueError(
-                f"another run begins at line {number}; give a file one seed's win rates"
-            )
-    if not lines:
-        raise ValueError(f"{headings[rate]!r} has no values")
-    return lines
+        if 1 < len(row) < len(headings) and text[-1] not in "\r\n" and number == last:
+            raise ValueError(f"line {number} is cut short; delete it to use the rest")
+        row += [""] * (len(headings) - len(row))
+    return headings, rows
 
 
-def _numbers(lines: list[_Line], x_name: str, in_percent: bool) -> Array:
-    """Read with a decimal point and with a decimal comma, which must not both make sense."""
-    readings, faults = [], []
-    for point in ".,":
-        points = []
-        try:
-            for line in lines:
-                points.append(_point(line, point, x_name, in_percent))
-            readings.append(points)
-        except ValueError as error:
-            faults.append((len(points), f"line {line.number}: {error}"))
-    if not readings:  # The reading that got further is the one that was meant.
-        raise ValueError(max(faults, key=lambda fault: fault[0])[1])
-    for line, one, other in zip(lines, readings[0], readings[-1], strict=True):
-        if one != other:
-            raise ValueError(
-                f"line {line.number}: the mark in {line.x if one[0] != other[0] else line.rate!r} "
-                "could be for decimals or for thousands; write numbers without a mark for thousands"
-            )
-    return np.array(readings[0])
-
-
-def _point(line: _Line, point: str, x_name: str, in_percent: bool) -> tuple[float, float]:
-    x, rate = _number(line.x, point), _number(line.rate.removesuffix("%").rstrip(), point)
-    if in_percent or line.rate.endswith("%"):
-        rate /= 100
-    if not 0 <= x < 1e18 or (x_name == "steps" and not x.is_integer()):
-        raise ValueError(f"{line.x!r:.40} is no number of {x_name}")
-    if not 0 <= rate <= 1:
+def _curves(headings: list[str], rows: _Rows, wanted: Columns) -> list[Curve]:
+    xs = _fitting(headings, wanted.x_name, wanted.x)
+    rates = _fitting(headings, "win rate", wanted.rates)
+    faults = [] if len(xs) == 1 else [_doubt(headings, wanted.x_name, xs, wanted.x)]
+    if not rates or (len(rates) > 1 and not wanted.rates):
+        faults.append(_doubt(headings, "win rate", rates, wanted.rates))
+    if faults:
+        listed = textwrap.shorten(", ".join(map(repr, headings)), 2000, placeholder=" ...")
         raise ValueError(
-            f"a win rate is from 0 to 1, not {line.rate!r:.40}; for percent, put % in the heading"
+            f"{'; '.join(faults)}. Choose the {wanted.x_name} with --x-column HEADING, and the win "
+            f"rate with --rate-column HEADING, once for each seed. Its headings: {listed or 'none'}"
         )
-    return x, rate
+    return [_curve(headings, rows, wanted.x_name, xs[0], rate) for rate in rates]
 
 
-def _number(text: str, point: str) -> float:
-    thousands = f"[{',.'.replace(point, '')}'\u2019_\\s]"
-    form = rf"([1-9]\d{{0,2}}({thousands}\d{{3}})+|\d*)([{point}]\d*)?([eE][-+]?\d+)?"
-    if re.fullmatch(rf"[-+]?{form}", text):
-        with suppress(ValueError):
-            return float(re.sub(thousands, "", text).replace(",", "."))
-    raise ValueError(f"{text!r:.40} is not a number")
+def _doubt(headings: list[str], meaning: str, found: list[int], names: Sequence[str]) -> str:
+    if found:
+        return f"the {meaning} could be {' or '.join(repr(headings[n]) for n in found[:6])}"
+    if names:
+        return f"no column is headed {' or '.join(map(repr, names))}"
+    if meaning == "steps" and (calls := _logger_calls(headings)):
+        return f"in Weights & Biases, {headings[calls[0]]!r} counts calls of the logger, not steps"
+    return f"no heading stands for the {meaning}"
 
 
-def _in_order(lines: list[_Line], points: Array, x_name: str) -> Curve:
+def _curve(headings: list[str], rows: _Rows, x_name: str, x: int, rate: int) -> Curve:
+    cells = _cells(rows, rate)
+    if not (lines := list(cells)):
+        raise ValueError(f"{headings[rate]!r} has no values yet")
+    runs = [place for place, own in enumerate(headings) if _words(own) in _RUN_HEADINGS]
+    for line in lines:
+        if any(rows[line][place] != rows[lines[0]][place] for place in runs):
+            raise ValueError(f"another run begins at line {line}; give each a file or a column")
+
+    rows = {line: row for line, row in rows.items() if line in cells or row[x][:1].isdigit()}
+    point = _decimal_mark(cells.values(), _cells(rows, x).values())
+    rates = _rates(cells, point, bool(re.search("%|percent|pct", _words(headings[rate]))))
+    spent, steps = _spent(_cells(rows, x), point, x_name), _fitting(headings, "steps")
+    if x_name == "seconds" and len(steps) == 1 and cells.keys() - spent.keys():
+        spent = _interpolated(spent, _spent(_cells(rows, steps[0]), point, "steps"))
+    if lacking := [line for line in lines if line not in spent]:
+        raise ValueError(f"line {lacking[0]} has a win rate, but no {headings[x]!r}")
+    return _in_order(lines, np.array([(spent[line], rates[line]) for line in lines]), x_name)
+
+
+def _cells(rows: _Rows, column: int) -> dict[int, str]:
+    return {line: row[column] for line, row in rows.items() if row[column].lower() not in _BLANKS}
+
+
+def _decimal_mark(rates: Iterable[str], others: Iterable[str]) -> str:
+    """The first point or comma that cannot be for thousands, as none in a rate can."""
+    sure = "".join([*rates, *(text for text in others if not re.fullmatch(_GROUPED, text))])
+    return next((mark for mark in sure if mark in ".,"), "")
+
+
+def _number(line: int, text: str, point: str) -> float:
+    whole, _, fraction = text.partition(point) if point else (text, "", "")
+    if re.fullmatch(_GROUPED, whole):
+        if not point and re.fullmatch(r"\d+[.,]\d+", whole):
+            raise ValueError(
+                f"line {line}: the mark in {text!r} could be for decimals or for thousands; "
+                "write numbers without a mark for thousands"
+            )
+        whole = re.sub(r"\D", "", whole)
+    if not re.fullmatch(r"[-+]?\d+([eE][-+]?\d+)?", whole + fraction):
+        raise ValueError(f"line {line}: {text!r:.40} is not a number")
+    return float(f"{whole}.{fraction}" if fraction else whole)
+
+
+def _rates(cells: dict[int, str], point: str, in_percent: bool) -> dict[int, float]:
+    rates = {}
+    for line, text in cells.items():
+        scale = 100 if in_percent or text.endswith("%") else 1
+        rates[line] = _number(line, text.removesuffix("%").rstrip(), point) / scale
+        if not 0 <= rates[line] <= 1:
+            raise ValueError(
+                f"line {line}: a win rate is from 0 to 1, not {text!r:.40}; "
+                "for percent, put % in the heading"
+            )
+    return rates
+
+
+def _spent(cells: dict[int, str], point: str, x_name: str) -> dict[int, float]:
+    spent = {line: _number(line, text, point) for line, text in cells.items()}
+    for line, value in spent.items():
+        if not 0 <= value < 1e18 or (x_name == "steps" and not value.is_integer()):
+            raise ValueError(f"line {line}: {cells[line]!r:.40} is no number of {x_name}")
+    if x_name == "seconds" and (start := min(spent.values(), default=0)) > _CLOCK:
+        return {line: value - start for line, value in spent.items()}
+    return spent
+
+
+def _interpolated(seconds: dict[int, float], steps: dict[int, float]) -> dict[int, float]:
+    """SB3 logs an evaluation with steps but no time. Past the last time, the mean pace goes on."""
+    known = sorted([(0.0, 0.0), *((steps[n], seconds[n]) for n in seconds if n in steps)])
+    if not known[-1][0]:
+        return seconds
+    known.append((1e18, 1e18 * known[-1][1] / known[-1][0]))
+    times = np.interp(list(steps.values()), *np.transpose(known))
+    return dict(zip(steps, times, strict=True)) | seconds
+
+
+def _in_order(lines: list[int], points: Array, x_name: str) -> Curve:
     """Rising or falling, but not both: that is several runs, or one that was begun again."""
-    order = -1 if (np.diff(points[:, 0]) <= 0).all() else 1
     gaps = np.diff(points, axis=0)
+    order = -1 if gaps[:, 0].any() and (gaps[:, 0] <= 0).all() else 1
     is_repeat = ~gaps.any(axis=1)
-    for place in np.flatnonzero((order * gaps[:, 0] <= 0) & ~is_repeat)[:1]:
+    is_stuck = (gaps[:, 0] == 0) & ~is_repeat & (x_name == "steps")  # SB3 logs whole seconds.
+    for place in np.flatnonzero((order * gaps[:, 0] < 0) | is_stuck)[:1]:
         raise ValueError(
-            f"line {lines[place + 1].number}: the {x_name} go from {lines[place].x} to "
-            f"{lines[place + 1].x}, but should rise; give a file one seed, and each point once"
+            f"line {lines[place + 1]}: the {x_name} go from {points[place, 0]:.15g} to "
+            f"{points[place + 1, 0]:.15g}, but should rise; give each seed a file or a column"
         )
     x, rates = points[np.append(True, ~is_repeat)][::order].T
     return x, rates

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from solitaire_experiments.curves import read_curve
+from solitaire_experiments.curves import Columns, read_curve, read_curves
+from solitaire_experiments.training.logs import read_log
 from support import DATA
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*plotting")
+INPUTS = DATA / "inputs"
 CURVE = [[1000, 25000], [0.125, 0.5]]
 
 
@@ -24,7 +25,7 @@ def read(tmp_path, text, x_name="steps"):
         "_step,_runtime,global_step,charts/win_rate/ 0,3,1000,0.125/ 1,5,2000,NaN/ 2,9,25000,0.5",
         "_step,trainer/global_step,eval/win_rate/ 0,1000,0.125/ 1,25000,0.5",
         "num_env_steps_sampled_lifetime,env_runners/win_rate/ 1000,0.125/ 25000,0.5",  # RLlib
-        "Step,data-10% - win_rate/ 1000,0.125/ 25000,0.5",
+        "global_step,data-10% - win_rate/ 1000,0.125/ 25000,0.5",
         ",seed,timesteps,success_rate/ 0,7,1000.0,0.125/ 1,7,25000.0,0.5",  # pandas
         "# steps,win_rate/ 1.000e+03,1.25e-01/ 2.500e+04,5e-01",  # NumPy
         "sep=;/ My run;/ ;/ Steps;Win rate/ 1.000;0,125/ 25.000;0,5/ ;/ ",
@@ -47,25 +48,96 @@ def test_the_log_of_stable_baselines3(tmp_path):
             logger.record("time/total_timesteps", steps)
             logger.dump()
     logger.close()
-    with pytest.warns(UserWarning, match="'eval/success_rate' against 'time/total_timesteps'"):
-        np.testing.assert_array_equal(read_curve(tmp_path / "progress.csv", "steps"), CURVE)
+    log = tmp_path / "progress.csv"
+    with pytest.raises(ValueError, match=r"could be '\w+/success_rate' or '\w+/success_rate'"):
+        read_curve(log, "steps")
+    curves = read_curves([log], Columns("steps", rates=["eval/success_rate"]))
+    np.testing.assert_array_equal(curves[log], [CURVE])
 
 
 @pytest.mark.parametrize("x_name", ["steps", "seconds"])
 def test_a_runs_own_log_gives_its_validations(x_name):
-    from solitaire_experiments.training.logs import validation_curve
-
     run = DATA / "v1" / "training"
-    expected = validation_curve(run, x_name)
-    np.testing.assert_array_equal(read_curve(run / "progress.csv", x_name), expected)
+    rows = [row for row in read_log(run) if row["validation_win_rate"]]
+    expected = [[float(row[name]) for row in rows] for name in (x_name, "validation_win_rate")]
+    for path in (run, run / "progress.csv"):
+        np.testing.assert_array_equal(read_curve(path, x_name), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted", "curves"),
+    [
+        (
+            "wandb-two-runs",
+            Columns("steps", ["Step"], rates),
+            [[[1000, 2000], [0.02, 0.3]], [[1000, 2000], [0.03, 0.4]]],
+        )
+        for rates in (["eval/win_rate"], ["ppo-1 - eval/win_rate", "PPO-2 - eval/win_rate"])
+    ]
+    + [
+        ("two-rates", Columns("steps", rates=["val_win_rate"]), [[[0, 1e6], [0.05, 0.4]]]),
+        ("seconds-tensorboard", Columns("seconds"), [[[0, 31.25, 62.5], [0.02, 0.185, 0.41]]]),
+        (
+            "seconds-sb3-eval",
+            Columns("seconds", rates=["eval/success_rate"]),
+            [[[3 + 904 / 1024, 7 + 1808 / 1024], [0.05, 0.15]]],
+        ),
+        (
+            "rllib-metric-mean",
+            Columns("steps", ["timesteps_total"], ["custom_metrics/success_rate_mean"]),
+            [[[4000, 8000, 12000], [0.02, 0.11, 0.34]]],
+        ),
+    ],
+)
+def test_the_files_of_other_tools(name, wanted, curves):
+    path = INPUTS / f"{name}.csv"
+    np.testing.assert_allclose(read_curves([path], wanted)[path], curves)
+
+
+def test_evaluations_before_and_after_all_logged_times(tmp_path):
+    text = "time/total_timesteps,time/time_elapsed,eval/success_rate/ 50,,.1/ 100,4,/ 150,,.2"
+    np.testing.assert_allclose(read(tmp_path, text, "seconds"), [[2, 6], [0.1, 0.2]])
+
+
+def test_whole_seconds_may_repeat(tmp_path):
+    curve = read(tmp_path, "seconds,win_rate/ 0,.1/ 0,.2/ 1,.3", "seconds")
+    np.testing.assert_array_equal(curve, [[0, 0, 1], [0.1, 0.2, 0.3]])
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("two-rates", "could be 'win_rate' or 'val_win_rate'.*--rate-column"),
+        ("wandb-log-calls", "'Step' counts calls of the logger.*--x-column"),
+        ("rllib-metric-mean", "could be 'timesteps_total' or 'agent_timesteps_total'"),
+        ("monitor-is-success", "headings: 'r', 'l', 't', 'is_success'$"),
+    ],
+)
+def test_no_column_is_chosen_by_a_guess(name, message):
+    with pytest.raises(ValueError, match=message):
+        read_curve(INPUTS / f"{name}.csv", "steps")
+
+
+def test_named_headings_are_in_some_file_and_each_file_has_one():
+    rates, board = INPUTS / "two-rates.csv", INPUTS / "seconds-tensorboard.csv"
+    paths = [rates, board, DATA / "v1" / "training"]
+    assert list(read_curves(paths, Columns("steps", rates=["val_win_rate", "Value"]))) == paths
+    with pytest.raises(ValueError, match=r"tensorboard\.csv: no column is headed 'val_win_rate'"):
+        read_curves(paths, Columns("steps", rates=["val_win_rate"]))
+    with pytest.raises(ValueError, match="none of the CSV files has the heading 'val_winrate'"):
+        read_curves([rates], Columns("steps", rates=["win_rate", "val_winrate"]))
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no line has headings"),
-        ("1000,0.125/ 2000,0.5", "no line has headings"),
-        ("steps (M),win_rate/ 1,0.125", "no line has headings"),
+        ("", "no heading stands for the steps"),
+        ("1000,0.125/ 2000,0.5", "no heading stands for the steps"),
+        ("steps (M),win_rate/ 1,0.125", "no heading stands for the steps"),
+        ("steps,win_rate,win_rate_eval/ 1,0.1,0.2", "could be 'win_rate' or 'win_rate_eval'"),
+        ("step,env_steps,win_rate/ 1,8,0.2", "could be 'step' or 'env_steps'"),
+        ("_step,win_rate/ 1,0.2", "'_step' counts calls"),
+        ("steps,win_rate,loss/ 1,0.125,3/ 2,0.1", "line 3 is cut short"),
         ("steps,win_rate/ 1000,", "'win_rate' has no values"),
         ("Step,a - win_rate,b - win_rate/ 1,0.1,0.2", "could be 'a - win_rate' or 'b - win_rate'"),
         ("steps,win_rate/ 1000,0.5/ 2000,12.5", "line 3: a win rate is from 0 to 1, not '12.5'"),
