@@ -2,50 +2,34 @@
 
 import re
 import reprlib
-import sys
 
 from solitaire_env.game.deals import SET_NAMES, DealSet, listed_deals
 
 _MOST_LISTED = 10_000_000
 _PART = re.compile(r"\s*(0|[1-9][0-9_]{0,20})(?:\s*[-\u2013]\s*([0-9][0-9_]{0,20}))?\s*")
 _THOUSANDS = re.compile(r"(?<![0-9_])[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9_])")
+_BETWEEN_RANGES = re.compile(r"(-[0-9]+),(?=[0-9]+-)")  # As one number, it would have two dashes.
 
 
 def parse_deals(text: str) -> str | DealSet:
-    """A set's name, or numbers and inclusive ranges with commas between: "1-100,617".
-
-    A comma always separates. Where it could mark thousands, a note on stderr says so.
-    """
+    """A set's name, or numbers and inclusive ranges with commas between: "1-100, 617"."""
     if text in SET_NAMES:
         return text
-    thousands = _THOUSANDS.search(text)
-    try:
-        deals = _listed(text)
-    except ValueError as error:
-        if thousands is None:
-            raise
-        raise ValueError(f"{error}. {_advice(thousands[0])}") from None
-    if thousands:
-        parts = [part.strip().replace("-", " to ") for part in text.split(",")]
-        shown = " and ".join(parts if len(parts) <= 6 else [*parts[:5], "more"])
-        print(
-            f"Understood as {len(deals)} deals: {shown}. {_advice(thousands[0])}.", file=sys.stderr
+    spaced = _BETWEEN_RANGES.sub(r"\1, ", text)
+    if doubt := _THOUSANDS.search(spaced):
+        joined = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), spaced)
+        listed = re.sub(", *", ", ", text)
+        raise ValueError(
+            f"the comma in {doubt[0]} could mark thousands or separate deals; for one number, "
+            f'write "{joined}", and for a list, put a space after the comma: "{listed}"'
         )
-    return deals
-
-
-def _advice(number: str) -> str:
-    return f"A comma separates deals; if {number} is one number, write {number.replace(',', '')}"
-
-
-def _listed(text: str) -> DealSet:
     parts = []
     for part in text.split(","):
         match = _PART.fullmatch(part)
         if match is None:
             raise ValueError(
-                f"deals must be {', '.join(SET_NAMES)}, or numbers and ranges such as 1-100,617, "
-                f"not {reprlib.repr(text)}"
+                f'deals must be {", ".join(SET_NAMES)}, or numbers and ranges such as "1-100, 617" '
+                f"(in quotes), not {reprlib.repr(text)}"
             )
         first, last = (int(number.replace("_", "")) for number in (match[1], match[2] or match[1]))
         if last < first:

@@ -6,29 +6,46 @@ from support import DATA
 
 
 @pytest.mark.parametrize(
-    ("text", "deals", "said"),
+    ("text", "number", "listed"),
     [
-        ("1-1,500", (1, 500), "2 deals: 1 to 1 and 500. A comma separates deals; if 1,500 is"),
-        ("1-100,500", (*range(1, 101), 500), "101 deals: 1 to 100 and 500"),
-        ("11,982", (11, 982), "write 11982"),
+        ("1-2,500", "1-2500", "1-2, 500"),
+        ("1-100,617", "1-100617", "1-100, 617"),
+        ("11,982", "11982", "11, 982"),
+        ("1,200-300,400", "1200-300400", "1, 200-300, 400"),
+        ("1-5,7-9,100", "1-5, 7-9100", "1-5, 7-9, 100"),
     ],
 )
-def test_a_comma_that_could_mark_thousands_is_explained(text, deals, said, capsys):
-    assert parse_deals(text) == deals
-    assert said in capsys.readouterr().err
+def test_a_comma_that_could_mark_thousands_is_refused_with_both_spellings(text, number, listed):
+    with pytest.raises(ValueError, match=f'"{number}".*"{listed}"'):
+        parse_deals(text)
+    assert parse_deals(number) != parse_deals(listed)
 
 
-@pytest.mark.parametrize("text", ["1-100, 500", "1-1000,500", "1,2,30", "5,1000", "1\u20131_500"])
-def test_other_lists_need_no_note(text, capsys):
-    assert parse_deals(text)
-    assert capsys.readouterr().err == ""
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("1-100, 500", 101),
+        ("1-1000,500", 1001),
+        ("1,2,30", 3),
+        ("5,1000", 2),
+        ("1\u20131_500", 1500),
+        ("1-100,201-368", 268),
+    ],
+)
+def test_other_commas_separate(text, count):
+    assert len(parse_deals(text)) == count
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1-32,000", "write 32000"),
-        ("5-1,500", "is empty.*write 1500"),
+        ("1-32,000", 'write "1-32000"'),
+        ("1,000-2,000,000", 'write "1000-2000000"'),
+        ("1-32, 000", "deals must be"),
+        ("1-2.500", "deals must be"),
+        ("1-2 500", "deals must be"),
+        ("1-100,", "in quotes"),
+        ("5-1, 500", "is empty"),
         ("1-8000000000, 9", "may hold 10,000,000"),
         ("1-9000000000", "from 1 to 8589934591"),
         ("x" * 100, r"not 'x+\.\.\.x+'$"),
