@@ -20,7 +20,6 @@ from solitaire_experiments import TrainSettings, benchmark, train
 from solitaire_experiments.curves import read_curve
 from solitaire_experiments.plots import draw_curves, figure
 from solitaire_experiments.scorecard import reference
-from solitaire_experiments.training.logs import validation_curve
 
 from solitaire_env import files
 from solitaire_env.envs.settings import HELPS
@@ -103,9 +102,7 @@ class Entry:
 
     def curve(self) -> dict[str, Any]:
         curves = [
-            read_curve(run / "curve.csv", "steps")
-            if self.method in EXAMPLES
-            else validation_curve(run, "steps")
+            read_curve(run / "curve.csv" if self.method in EXAMPLES else run, "steps")
             for run in self.runs
         ]
         return {

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from itertools import combinations
+from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, TypeAlias
 
@@ -38,58 +39,59 @@ class Entry:
     name: str
     reports: Sequence[Report]
 
-    @property
-    def rate(self) -> tuple[float, float, float]:
-        """The mean win rate, and the ends of its 95% interval."""
-        deals = min(report.totals["deals"] for report in self.reports)
-        return fmean(self.rates), *win_rate_interval(self.rates, deals)
-
-    @property
-    def rates(self) -> list[float]:
-        return [report.win_rate for report in self.reports]
-
-    @property
-    def helps(self) -> str:
-        names = {format_helps(report.summary["keywords"]) for report in self.reports}
-        return "mixed" if len(names) > 1 else names.pop().replace(", ".join(HELPS), "all")
-
-    @property
-    def play(self) -> str:
-        names = {format_play(report.summary.get("sampled")) for report in self.reports}
-        return "mixed" if len(names) > 1 else names.pop()
+    @staticmethod
+    def of(name: str, folders: Sequence[Path]) -> "Entry":
+        reports = {str(folder): Report.load(folder) for folder in folders}
+        require_one_method(
+            [
+                (folder, evaluation_conditions(own) | {"ways to play": _play(own)})
+                for folder, own in reports.items()
+            ]
+        )
+        weights = [own.summary["agent_fingerprint"] for own in reports.values()]
+        if any(each and weights.count(each) > 1 for each in weights):
+            raise ValueError(f"{name} has the same weights twice; give each training seed once")
+        return Entry(name, list(reports.values()))
 
     @property
     def wins(self) -> Wins:
         return [{e.deal or e.start: e.won for e in report.episodes} for report in self.reports]
 
-    def mean(self, total: str) -> float:
-        return fmean(report.totals[total] for report in self.reports)
-
     def mark(self) -> Mark:
-        return Mark(self.name, f"helps: {self.helps}; play: {self.play}", self.rate, self.rates)
+        first, rates = self.reports[0], [report.win_rate for report in self.reports]
+        rate = fmean(rates), *win_rate_interval(rates, first.totals["deals"])
+        return Mark(self.name, f"helps: {_helps(first)}; play: {_play(first)}", rate, rates)
 
     def row(self) -> Row:
-        rate, low, high = self.rate
-        runs, totals = len(self.reports), list(map(_full_totals, self.reports))
+        first, (rate, low, high) = self.reports[0], self.mark().rate
+        totals = list(map(_full_totals, self.reports))
         wins = [(each["mean_win_actions"], each["wins"]) for each in totals]
         losses = [(each["mean_loss_steps"], each["deals"] - each["wins"]) for each in totals]
         return {
             "results": self.name,
-            "game": format_game(self.reports[0].summary),
-            "helps": self.helps,
-            "play": self.play,
-            "deals": number(round(self.mean("deals")), ","),
+            "game": format_game(first.summary),
+            "helps": _helps(first),
+            "play": _play(first),
+            "deals": number(first.totals["deals"], ","),
             "win rate": number(rate, ".2%"),
             "95% interval": span(low, high, ".2%"),
-            "over": "deals" if runs == 1 else f"{runs} runs",
-            "cards home": number(self.mean("mean_cards_home"), ".1f"),
+            "over": "deals" if len(totals) == 1 else f"{len(totals)} runs",
+            "cards home": number(fmean(each["mean_cards_home"] for each in totals), ".1f"),
             "actions a win": number(_pooled(wins), ".1f"),
             "steps a loss": number(_pooled(losses), ".1f"),
         }
 
 
+def _helps(report: Report) -> str:
+    return format_helps(report.summary["keywords"]).replace(", ".join(HELPS), "all")
+
+
+def _play(report: Report) -> str:
+    return format_play(report.summary.get("sampled"))
+
+
 def _full_totals(report: Report) -> dict[str, Any]:
-    """Release 0.1.0 did not total wins and losses apart, so its episodes are counted again."""
+    """A summary may lack the means of wins and of losses, and is then counted again."""
     if "mean_win_actions" in report.totals:
         return report.totals
     counts: Counter[str] = Counter()
@@ -154,6 +156,12 @@ def differences(named: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[str]:
         if len(holders) > 1:
             values = ", ".join(f"{value} in {name}" for value, name in holders.items())
             yield f"the {condition} differ: {values}"
+
+
+def require_one_method(seeds: Sequence[tuple[str, dict[str, Any]]]) -> None:
+    """Refuse to average what was played under different conditions."""
+    for unlike in differences(seeds):
+        raise ValueError(f"these are not seeds of one method, since {unlike}; take each by itself")
 
 
 def evaluation_conditions(report: Report) -> dict[str, Any]:

@@ -2,11 +2,12 @@ import csv
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from solitaire_agents import greedy, random
+from solitaire_agents import greedy, load_agent, random
 from solitaire_experiments.significance import difference, win_rate_interval
 from solitaire_experiments.tables import latex_table, markdown_text
 from support import DATA
@@ -45,12 +46,34 @@ def test_results_side_by_side(solitaire, refused):
     assert "twice" in refused("compare --group luck r0 r0")
 
 
-def test_seeds_that_played_different_deals(solitaire):
-    for name, deals in (("long", range(1, 21)), ("short", range(1, 6)), ("other", range(1, 21))):
-        evaluate(greedy, "HalfCell-v0", deals, head_start=12, out=name)
-    lines = solitaire("compare other --group both long short")[1].splitlines()
-    assert "56.55% to 100.00%" in lines[2]  # Wilson's for 5 deals of 5
-    assert lines[-1].split()[:3] == ["other", "both", "5"]
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"game": "BakersGame-v0"}, "rules (build) differ: alternate in a, suit in b"),
+        ({"cells": 3}, "rules (cells) differ"),
+        ({"deals": range(1, 6)}, "deals differ"),
+        ({"deals": range(2, 6)}, "deals differ"),
+        ({"head_start": 11}, "head starts differ"),
+        ({"auto_play": True}, "helps differ"),
+        ({"max_episode_steps": 9}, "step limits differ"),
+        ({"on_illegal": "terminate"}, "illegal action differ"),
+        ({"policy": replace(random, samples=False)}, "ways to play differ"),
+    ],
+)
+def test_a_group_is_the_seeds_of_one_method(solitaire, refused, change, message):
+    job = {"policy": random, "game": "HalfCell-v0", "deals": range(1, 5), "head_start": 12}
+    evaluate(**job, out="a")
+    evaluate(**job | change, out="b")
+    assert message in refused("compare --group both a b --table t.md")
+    assert not Path("t.md").exists()
+    assert solitaire("compare a b")[0] == 0
+
+
+def test_the_same_weights_are_not_two_seeds(refused):
+    agent = load_agent(DATA / "v1" / "weights.safetensors")
+    for seed in (0, 1):
+        evaluate(agent, "HalfCell-v0", [1], seed, head_start=12, out=f"r{seed}")
+    assert "same weights twice" in refused("compare --group both r0 r1")
 
 
 def test_results_from_positions_are_paired_by_their_starts(solitaire):
@@ -68,7 +91,8 @@ def test_learning_curves(solitaire, refused):
         shutil.copytree(DATA / "v1" / "training", name)
     settings = Path("b/settings.json")
     settings.write_text(settings.read_text().replace('"cells": 4', '"cells": 3'))
-    status, output, errors = solitaire("compare a --group both a b --plot curves.png --x seconds")
+    status, output, errors = solitaire("compare a b --plot curves.png --x seconds")
+    assert "rules (cells) differ: 4 in a, 3 in b" in refused("compare --group both a b")
     assert errors == "warning: the rules (cells) differ: 4 in a, 3 in b\n"
     assert (status, len(output.splitlines())) == (0, 3)
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
@@ -84,24 +108,26 @@ def test_a_run_beside_the_reference_curves(solitaire, refused):
     assert "did you mean 'cards'" in refused("compare a --reference card")
     assert "by steps" in refused("compare a --reference cards --x seconds")
     assert "does not exist" in refused("compare b --reference cards")
-    assert "--game is for CSV" in refused("compare a --game HalfCell-v0")
+    assert "are for CSV files" in refused("compare a --game HalfCell-v0")
     Path("a/settings.json").unlink()
     assert "not the settings.json" in refused("compare a --reference cards")
 
 
 def test_csv_files_as_the_seeds_of_a_method(solitaire, refused):
     Path("a.csv").write_text("steps,win_rate\n100,0.1\n300,0.5\n")
-    Path("b.csv").write_text("steps,win_rate\n200,0.4\n500,0.7\n")
+    Path("b.csv").write_text("steps,win_rate\n200,0.4\n310,0.7\n900,0.9\n")
     command = "compare --group mine a.csv b.csv --reference cards --plot curves.svg"
     assert "needs --game" in refused(command)
     assert "no reference curves" in refused(f"{command} --game BakersGame-v0")
     status, output, errors = solitaire(f"{command} --game HalfCell")
     assert (status, errors) == (0, "")
     rows = [" ".join(line.split()) for line in output.splitlines()]
-    assert rows[1] == "mine HalfCell-v0 - 2 400 60.0% 50.0% to 70.0%"
+    assert rows[1] == "mine HalfCell-v0 - 2 305 60.0% 50.0% to 70.0%"  # where a.csv ends
     assert rows[2].startswith("cards (reference) HalfCell-v0 none 3 999,424")
     assert "mine (2 runs)" in Path("curves.svg").read_text()
     assert solitaire("compare a.csv", DATA / "v1" / "training")[::2] == (0, "")
+    Path("late.csv").write_text("steps,win_rate\n400,0.1\n")
+    assert "no steps in common" in refused("compare --group mine a.csv late.csv")
 
 
 def test_a_groups_curve_is_its_mean_where_all_its_seeds_have_one():

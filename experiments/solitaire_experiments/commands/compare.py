@@ -2,21 +2,20 @@
 
 import argparse
 import sys
-import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, TypeAlias
 
-from solitaire_env import Report, checks
+from solitaire_env import checks
 from solitaire_env.checks import printable
 from solitaire_env.evaluation.report import format_helps
 from solitaire_env.game.variants import game_id
 from solitaire_env.jobs.folders import SUMMARY, Record
 from solitaire_experiments import comparison
 from solitaire_experiments.commands import arguments
-from solitaire_experiments.curves import read_curve
+from solitaire_experiments.curves import Columns, Curve, read_curves
 from solitaire_experiments.scorecard import scores
 from solitaire_experiments.scorecard.reference import reference_curves, reference_results
 from solitaire_experiments.tables import (
@@ -27,13 +26,13 @@ from solitaire_experiments.tables import (
     span,
     write_tables,
 )
-from solitaire_experiments.training.logs import LOG_FILE, validation_curve
+from solitaire_experiments.training.logs import LOG_FILE
 from solitaire_experiments.training.settings_files import SETTINGS_FILE, read_settings
 
 Groups: TypeAlias = dict[str, list[Path]]
 
 _CURVE, _RESULTS, _SCORECARD = "is a training run or its log", "holds results", "holds a scorecard"
-_EQUALLY_LONG = 0.9  # the shortest run of a group, as a share of the longest
+_EQUALLY_LONG = 0.9  # One run is as long as another if it has this share of its length.
 
 
 class _Findings(NamedTuple):
@@ -74,17 +73,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="a .png, .svg or .pdf")
     parser.add_argument("--x", choices=("steps", "seconds"), default="steps", help="of the curves")
+    for flag, held in (("--x-column", "steps or seconds"), ("--rate-column", "a seed's win rates")):
+        text = f"of the CSV files' column with {held}; may be repeated"
+        parser.add_argument(flag, action="append", default=[], metavar="HEADING", help=text)
     parser.add_argument("--game", help="that the CSV files are of, for --reference")
     arguments.add_force(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     groups = _groups(options)
-    kind = _kind([folder for group in groups.values() for folder in group])
+    paths = [path for group in groups.values() for path in group]
+    kind = _kind(paths)
     if options.reference and kind == _RESULTS:
         raise ValueError("--reference is for learning curves, and the scorecards of benchmark")
-    if options.game and not any(path.is_file() for group in groups.values() for path in group):
-        raise ValueError("--game is for CSV files; a folder records its own game")
+    if (options.game or options.x_column or options.rate_column) and all(map(Path.is_dir, paths)):
+        raise ValueError("--game, --x-column and --rate-column are for CSV files, not for folders")
     if options.reference and kind == _CURVE and options.x != "steps":
         raise ValueError("the reference curves are by steps, since seconds depend on the machine")
     if options.plot:
@@ -94,7 +97,8 @@ def run(options: argparse.Namespace) -> int:
         arguments.check_new_file(path, options.force, TABLE_SUFFIXES)
 
     if kind == _CURVE:
-        found = _curves(groups, options.x, options.reference, options.game)
+        wanted = Columns(options.x, options.x_column, options.rate_column)
+        found = _curves(groups, wanted, options.reference, options.game)
     else:
         found = _evaluations(groups) if kind == _RESULTS else _scorecards(groups, options.reference)
     tables = [table for table in found.tables if table]
@@ -151,15 +155,11 @@ def _kind_of(path: Path) -> str:
 
 
 def _evaluations(groups: Groups) -> _Findings:
-    entries = [comparison.Entry(name, list(map(Report.load, groups[name]))) for name in groups]
+    entries = [comparison.Entry.of(name, folders) for name, folders in groups.items()]
     wins = {entry.name: entry.wins for entry in entries} if len(entries) > 1 else {}
     return _Findings(
         [[entry.row() for entry in entries], *comparison.pair_tables(wins)],
-        [
-            (entry.name, comparison.evaluation_conditions(report))
-            for entry in entries
-            for report in entry.reports
-        ],
+        [(entry.name, comparison.evaluation_conditions(entry.reports[0])) for entry in entries],
         {"": [entry.mark() for entry in entries]},
     )
 
@@ -226,16 +226,19 @@ def _require_shipped(kind: str, methods: list[str], shipped: Collection[str], ga
     checks.known_names(f"reference {kind}", methods, shipped)
 
 
-def _curves(groups: Groups, x_name: str, methods: list[str], game: str | None) -> _Findings:
+def _curves(groups: Groups, wanted: Columns, methods: list[str], game: str | None) -> _Findings:
     paths = [path for group in groups.values() for path in group]
     runs = {path: read_settings(path / SETTINGS_FILE) for path in paths if path.is_dir()}
-    conditions = [(str(run), comparison.training_conditions(runs[run])) for run in runs]
-    read = {p: (validation_curve if p in runs else read_curve)(p, x_name) for p in paths}
-    curves = {name: [read[path] for path in groups[name]] for name in groups}
-    game = game and game_id(game)
-    known = {run: (own["game"], format_helps(own["env"])) for run, own in runs.items()}
-    facts = {name: [known.get(p, (game or "-", "-")) for p in groups[name]] for name in groups}
+    conditions = {run: comparison.training_conditions(runs[run]) for run in runs}
+    read, game = read_curves(paths, wanted), game and game_id(game)
+    curves, labels = {}, {}
+    for name, group in groups.items():
+        comparison.require_one_method([(str(p), conditions[p]) for p in group if p in runs])
+        curves[name] = [curve for path in group for curve in read[path]]
+        run = next((runs[path] for path in group if path in runs), None)
+        labels[name] = (run["game"], format_helps(run["env"])) if run else (game or "-", "-")
 
+    named = [(str(run), own) for run, own in conditions.items()]
     if methods:
         game = game or next((own["game"] for own in runs.values()), None)
         if game is None:
@@ -244,30 +247,29 @@ def _curves(groups: Groups, x_name: str, methods: list[str], game: str | None) -
         _require_shipped("curve", methods, shipped, game)
         for method in methods:
             name = f"{method} (reference)"
-            curves[name], facts[name] = shipped[method], [(game, "none")]
-            # Fewer validation deals only make a curve rougher, so that difference gets no warning.
-            first = conditions[0][1] if conditions else {}
-            conditions.append((name, first | comparison.game_conditions(game, {})))
+            curves[name], labels[name] = shipped[method], (game, "none")
+            # Fewer validation deals only make a curve rougher, so that difference is passed over.
+            first = named[0][1] if named else {}
+            named.append((name, first | comparison.game_conditions(game, {})))
 
-    rows: list[Row] = []
-    for name, seeds in curves.items():
-        spent, rates = zip(*((x[-1], y[-1]) for x, y in seeds), strict=True)
-        if max(x[0] for x, _ in seeds) > min(spent):
-            warnings.warn(f"the runs of {name} have no {x_name} in common", stacklevel=1)
-        elif min(spent) < _EQUALLY_LONG * max(spent):
-            ends = f"end between {min(spent):,.0f} and {max(spent):,.0f} {x_name}"
-            warnings.warn(f"the runs of {name} {ends}; plots stop at the shortest", stacklevel=1)
-        games, helps = (" / ".join(sorted(set(own))) for own in zip(*facts[name], strict=True))
-        rows.append(
-            {
-                "training": name,
-                "game": games,
-                "helps": helps,
-                "runs": number(len(seeds), "d"),
-                x_name: number(fmean(spent), ",.0f"),
-                "last validation": number(fmean(rates), ".1%"),
-                "worst to best": span(min(rates), max(rates), ".1%"),
-            }
-        )
+    rows = [_curve_row(name, *labels[name], curves[name], wanted.x_name) for name in curves]
     y_name = "validation win rate" if len(runs) == len(read) else "win rate"
-    return _Findings([rows], conditions, (curves, x_name, y_name))
+    return _Findings([rows], named, (curves, wanted.x_name, y_name))
+
+
+def _curve_row(name: str, game: str, helps: str, seeds: Sequence[Curve], x_name: str) -> Row:
+    """Seeds are averaged where the shortest ends, each by its nearest validation."""
+    end = min(x[-1] for x, _ in seeds)
+    if _EQUALLY_LONG * max(x[0] for x, _ in seeds) > end:
+        raise ValueError(f"the runs of {name} have no {x_name} in common; give each its own name")
+    points = [min(zip(*seed, strict=True), key=lambda at: abs(at[0] - end)) for seed in seeds]
+    spent, rates = zip(*points, strict=True)
+    return {
+        "training": name,
+        "game": game,
+        "helps": helps,
+        "runs": number(len(seeds), "d"),
+        x_name: number(fmean(spent), ",.0f"),
+        "last validation": number(fmean(rates), ".1%"),
+        "worst to best": span(min(rates), max(rates), ".1%"),
+    }
