@@ -1,4 +1,4 @@
-"""A position as a task for a language model. Results depend on its words, which never change."""
+"""A position as a task for a language model. Published scores depend on its exact words."""
 
 from collections.abc import Iterable
 
@@ -17,8 +17,9 @@ def write_prompt(variant: Variant, piles: Piles, rules: Iterable[str] = (), news
         _notation(variant),
         _board(piles),
         news,
-        f'End your reply with a line such as "Move: {first}", or "Moves: {first} 2h" to '
-        "play several moves in order.",
+        # The example stands outside the tag, so that an echo of the prompt plays nothing.
+        f"Write one move, such as {first}, or several in order, such as {first} 2h, and end your "
+        "reply with them in the form <answer>YOUR MOVES</answer>.",
     ]
     return "\n\n".join(filter(None, parts))
 

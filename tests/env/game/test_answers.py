@@ -1,145 +1,83 @@
-"""Final answers as chat models write them."""
+"""Replies as chat models write them. replies.jsonl is model-written and model-labelled."""
+
+import json
 
 import pytest
 from hypothesis import given, settings
-from support import positions
+from hypothesis import strategies as st
+from support import DATA, positions
 
 from solitaire_env import Position, format_moves
 from solitaire_env.game.text.answer_text import read_answer
 
-THOUGHT = "I could play 2b, or 35. The 4H lies under 8C, and 3d loses.\n"
-FINAL = [
-    "1a",
-    "1A.",
-    "1 -> a",
-    "Move: 1a",
-    "move:1a",
-    "Move 1a",
-    "Move: 1a<|im_end|>",
-    "Moves: 1 to a",
-    "The six is in the way. Move: 1a",
-    "So I settle on Move: 1a",
-    "**Move:** 1a",
-    "**Move**: `1a`",
-    "### Final answer:\n\n**1a**",
-    "Move: 1a\r\n",
-    "Move: 1a (6S to a cell, which frees 6D)",
-    "Move: 1a, which frees the six",
-    "Move: 1a\n\nThis frees the 6D, and keeps the 2H and the 4C in reach of all 52 cards.",
-    "Move: 1a\nThat is 6S from column 1 to cell a.",
-    "Move: 2b\nNo, that blocks the ace.\nMove: 1a",
-    "Move: 2b\nWait, that blocks the ace.\n1a",
-    "<answer>1a</answer>",
-    "<answer>\nMove: 1a\n</answer>\nNext I would play 2b.",
-    "<answer>2b</answer> or rather <answer>1a</answer>",
-    "<answer>1a",
-    "Answer: <answer>1a</answer>",
-    r"\boxed{1a}",
-    r"So the move is $\boxed{\text{1a}}$, and then 2b.",
-    "\\[\n\\boxed{1 \\to a}\n\\]",
-    r"\boxed{\text{Move: } 1a}",
-    "**1a**",
-    "`1a`",
-    "I think **1a**.",
-    "I looked at **2b**. **1a**",
-    "Not 12.\n**1a**",
-    "That rules out 2b\n\n1a",
-    "The best move is 1a.",
-    "I'll play **1a** to free the six.",
-    "```\n1a\n```",
-    "Here it is:\n```text\n1a\n```\n",
-    "```\nMove: 1a\n```",
-    "6S from column 1 to cell a",
-    "Move: 6♠ from column 1 to cell a.",
-    "Move the 6S from Column 1 to cell A",
-    "column 1 to cell a (not possible: cell a already holds 6S)",
-    "<think>Move: 2b</think>1a",
-    "Move: 2b</think>\n\nMove: 1a",
-    "Move: 1a\n<think>Move: 2b",
-    "Move: 1a - move 6S from column 1 to cell a",
-    "Move: 1a\n6S from column 1 to cell a",
-    "Move: 1a\n\nI chose this instead of blocking the ace, and it actually frees the six.",
-    "Move: 1a\n\nI have 19 replies left.",
-    "“Move: 1a” ✅<end_of_turn>",
-    "The only legal move is **1a**.",
-    "After some thought, the best move is **1a**.",
-    "Since my last move was illegal, I will play **1a**.",
+THOUGHT = "I could play 2b, or 35. The 4H lies under 8C. Legal moves: 3d, 1a\n"
+FRAMES = [
+    "%s",
+    "<think>Move: 2b <answer>2b</answer></think>%s",
+    THOUGHT + "<answer>%s</answer>",
+    "Move: 2b\n<answer>2b</answer> or rather <ANSWER>\n%s\n</ANSWER>\nMove: 35 comes next.",
+    THOUGHT + "Move: %s",
+    THOUGHT + "So I settle on Moves:%s",
+    THOUGHT + "**moves**:\n%s\r\n",
+    THOUGHT + "### MOVE\uff1a %s",
+    THOUGHT + "So it is $\\boxed{%s}$.",
+    "Move: 2b</think>\n\nMove: %s\n<think>Move: 2b",
+    "[THINK]A draft is \\boxed{5a}.[/THINK]Move: %s",
 ]
-SEVERAL = [
-    "Moves: 1a 25 a3 3h",
-    "Moves: 1a, 25, a3, and then 3h.",
-    "Moves: 1a 25\na3 3h",
-    "Moves:\n- 1a\n- 25\n- a3\n- 3h",
-    "Moves:\n1. 1a\n2. 25\n3. a3\n4. 3h",
-    "Moves:\n9. **1a** (frees 4H)\n10. **25**\n11. **a3**\n12. **3h**",
-    "Moves: 1a -> 25 -> a3 -> 3h",
-    'Moves: ["1a", "25", "a3", "3h"]',
-    "Here is the win:\nMove 1: 1a\nMove 2: 25\nMove 3: a3\nMove 4: 3h",
-    "Moves: 1. 1a 2. 25 3. a3 4. 3h",
-    "Moves: 1a 25 a3 3h\n\n- 1a: frees the six\n- 25: builds",
-    "Moves:\n\n1. 1a\n\n2. 25\n\n3. a3\n\n4. 3h",
-    "Moves: 1a, 25, a3, 3h,\n\nThe last moves of",
-    "Moves: 1a 25 a3 3h\n\nYou have only this reply, so give every move",
-    "1a 25 a3 3h",
-    "Moves: 1a 25 a3 3h\n\nAll 52 are then home.",
-    "Move: 1a\nMove: 25\nMove: a3\nMove: 3h",
-    "1. **Move:** 1a\n2. **Move:** 25\n3. **Move:** a3\n4. **Move:** 3h\n\nThat wins.",
-    "**Final Answer**\n1a\n25\na3\n3h",
-    "### Moves\n1. 1a - frees the six\n2. 25 — builds\n3. a3: builds\n4. 3h - column 3 to home",
-    "```\n1a\n25\na3\n3h\n```",
-    r"\boxed{1a\ 25\ a3\ 3h}",
-    r"\boxed{\text{1a}, \text{25}, \text{a3}, \text{3h}}",
-    "<answer>1a\n2 to 5\ncell a to column 3\n3 to home</answer>",
-]
+ANSWERS = {
+    "1a": [
+        *("1a", "1A.", "1 -> a", "1 to a", "1 a", "1-a", "1\u2013a", "1 → A", "**1** => **a**"),
+        *("`1a`", '"1a"', "“1a”", "_1a_!", "```\n1a\n```", "```text\n1a\n```", "> 1a", "\ufeff1a"),
+        *(r"\text{1a}", r"\(1 \to \mathrm{a}\)", r"\[ \mathbf{1a} \]", "1.\xa01a"),
+        *(
+            "1a (6S to a cell, which frees 6D)",
+            "1a (**6♠\ufe0f**)",
+            "1a (6S from column 1 to cell a)",
+        ),
+        *("6S from column 1 to cell a", "6♠ from Column 1 to cell A."),
+        "column 1 to cell a (not possible: cell a already holds 6S)",
+    ],
+    "1a 25 a3 3h": [
+        *("1a 25 a3 3h", "1A 25 A3 3H", "1a,25,a3,3h,", "1a; 25;\na3\t3h", "1a -> 25 -> a3 -> 3h"),
+        *("1A → 25 → A3 → 3H", "1 -> a, 2 -> 5, a -> 3, 3 -> home", '["1a", "25", "a3", "3h"]'),
+        *("\n- 1a\n- 25\n- a3\n- 3h", "\n* 1a\n* 25\n\n* a3\n* 3h", "1. 1a 2. 25. 3. a3 4. 3h."),
+        *("1) 1a 2) 25 3) a3 4) 3h", "(1) 1a (2) 25 (3) a3 (4) 3h", "1. 1a\n1. 25\n1. a3\n1. 3h"),
+        "9. **1a** (6S, to free 4H)\n10. **25**\n11. **a3**\n12. **3h**",
+        "Move 1: 1a\nMove 2: 25\n**Step 3:** a3\nStep 4: 3h",
+        *(r"1a\ 25\,a3 \quad 3h", r"\text{1a}, \text{25}, \text{a3}, \text{3h}"),
+        r"\begin{array}{l} 1a \\ 25 \\ a3 \\ 3h \end{array}",
+        "1a\n2 to 5\ncell a to column 3\n3 to home",
+    ],
+    "4h": ["4H", "7D from column 4 to the foundation"],
+    "1h 1h": ["1h 1h", "AS from column 1 to home, 2S from column 1 to home"],
+    "10h 110 101 25v2": ["10h 1-10 101 25v2"],
+    "": [
+        *("", "none", "YOUR MOVES", "Hi", "1a or 2b", "1a?", "not 1a", "1a is illegal", "1a 2x 3c"),
+        *("1a, 3", "1a ... 3h", "1a x2", "~~2b~~ 1a", r"\cancel{2b} 1a", "1a/2b", "1\u0131"),
+        *("1a\nCorrection: send the 7D home first", "1a (or 2b)", "1a (2b)", "1a (as a draft)"),
+        *("1a (6S", "7♦", "7D → Home", "7D → 8C", "1. 4h - 7D", "4h: 7D", "1 → a → 2 → h"),
+        *("35. 3h", "11. 1a\n12. 25", "1a\n6S from column 1 to cell a", "| 1 | 4h | 7D |"),
+    ],
+}
 UNREADABLE = [
-    "",
-    "I give up.",
-    "I could play 1a",
-    "First 1a frees the six, and then",
-    "Do not play **1a**.",
-    "**1a** loses.",
-    "Is it **1a**?",
-    "Either **1a** or **2b**",
-    "One option is `1a`.",
-    "If I play 1a",
-    "The losing move is **1a**",
-    "That leaves no room for `1a`",
-    "I looked hard at `1a`",
-    "Moves: 3a, 34, 2h, 3a, 3",
-    "Moves: 3a C, 3D J, 3K D, 3C",
-    "The card to free is **4H**.",
-    "Move: 4H",
-    "Move: 1a or 2b",
-    "Move: 1a is illegal",
-    "Move: 1a\nWait, that is wrong.",
-    "Move: 1a\nThen again, 2b is better.",
-    "Move: 1a\nMove: none",
-    "Move: 1a\nNo. That is not possible.",
-    "Move: 1a\n\nHmm, that blocks the ace. Let me reconsider.",
-    "Move: 1a\nThat doesn't work because cell a is full.",
-    "Previous move: 1a",
-    "The failed move was **1a**.",
-    "A risky move would be **1a**.",
-    "Your last move was `1a`",
-    "After 2b, the best move is **1a**.",
-    "Let me look:\n- 1a - frees the six\n- 2b - blocks it",
-    "Moves: 1a 2x 3c",
-    "Moves: 1a, 4H",
-    "Moves:\n1a\n2x\n3h",
-    "\\boxed{2b} is wrong.\nMove: none",
-    "Moves:\n1. 1a frees the six\n2. 2b",
-    "Moves:\n- 1a frees the six\n- 2b",
+    "I think **1a**.",
+    "The best move is 1a.",
     "Possible moves: 1a, 2b",
-    "The legal moves are:\n1a 2b",
-    "My options:\n- 1a\n- 2b",
-    "<answer>none</answer>",
-    "<answer>1a or 2b</answer>",
-    r"\boxed{1a",
+    "Previous move: 1a",
+    "REMOVE: 1a",
+    "Move: 1a\nMove: 25",
+    "First the six.\nMove: 1a\nThen the nine.\nMove: 25",
+    "\\boxed{2b}\nMove: 1a",
+    "\\boxed{1a} and then 2b",
+    "\\boxed{\\text{1a}",
+    "<answer>1a",
+    "<answer>1a</answer> No: <answer>2b",
+    "<answer></answer>\nMove: 1a",
     "<think>Move: 1a",
+    "<mm:think>Move: 1a",
     "<think>\n<answer>1a</answer>\n</think>",
     "Move: 1a\n</think>",
     "<THINKING>\n1a\n</THINKING> I cannot tell.",
-    "Move: 1\u0131",
 ]
 
 
@@ -147,35 +85,37 @@ def notation(text):
     return " ".join(move.notation for move in read_answer(text))
 
 
-@pytest.mark.parametrize("thought", ["", THOUGHT])
-def test_only_the_final_answer_is_read(thought):
-    expected = dict.fromkeys(FINAL, "1a") | dict.fromkeys(SEVERAL, "1a 25 a3 3h")
-    expected |= dict.fromkeys(UNREADABLE, "")
-    found = {text: notation(thought + text) for text in expected}
-    assert {text: found[text] for text in found if found[text] != expected[text]} == {}
+@pytest.mark.parametrize("frame", FRAMES)
+def test_an_answer_is_moves_in_any_form_and_nothing_else(frame):
+    expected = {answer: moves for moves, answers in ANSWERS.items() for answer in answers}
+    assert {answer: notation(frame % answer) for answer in expected} == expected
 
 
-def test_a_move_that_is_given_twice_in_one_form_is_played_twice():
-    assert notation("Moves: 1h 1h") == "1h 1h"
-    assert (
-        notation("Moves:\n1h - AS from column 1 to home\n1h - 2S from column 1 to home") == "1h 1h"
-    )
+def test_a_draft_or_a_mention_is_no_answer():
+    assert [reply for reply in UNREADABLE if read_answer(reply)] == []
 
 
-@given(positions())
+def test_a_reply_is_read_as_it_was_meant_or_not_at_all():
+    rows = list(map(json.loads, (DATA / "replies.jsonl").read_text("utf-8").splitlines()))
+    read = [row for row in rows if read_answer(row["reply"])]
+    assert [notation(row["reply"]) for row in read] == [row["intended"] for row in read]
+    assert len(read) == 26
+
+
+@given(positions(), st.sampled_from(FRAMES))
 @settings(max_examples=30)
-def test_what_we_write_is_read_back(position):
+def test_what_we_write_is_read_back(position, frame):
     mask = [1] * position.variant.num_actions
     for action in position.legal_actions()[::2]:
         for text in (position.describe(action), format_moves(position, [action])):
-            assert position.action_for(f"{THOUGHT}Move: {text}", mask) == action
-            assert position.action_for(THOUGHT + text, mask) == action
+            assert position.action_for(frame % text, mask) == action
+            assert position.action_for(frame % text.upper(), mask) == action
 
 
-@given(positions())
-@settings(max_examples=30)
-def test_an_echo_of_the_prompt_is_no_answer(position):
-    assert read_answer(position.prompt()) == []
+@pytest.mark.parametrize("game", ["HalfCell", "SeahavenTowers"])
+def test_no_echo_of_the_prompt_is_an_answer(game):
+    prompt = Position.deal(game, 1).prompt()
+    assert not any(read_answer(prompt[:end]) for end in range(len(prompt) + 1))
 
 
 def test_a_sentence_must_name_the_right_cards():
@@ -195,8 +135,10 @@ def test_the_limit_is_in_bytes():
 
 
 @pytest.mark.parametrize(
-    "part", [" ", "\n", "*", "{", "(", "1", "2S ", "<think>", "\\boxed{", "Move: 2b\n"]
+    "part", [" ", "\n", "-", "{", "(2S ", "1", "2S ", "<think>", "<answer>", "\\boxed{", "Move: "]
 )
 def test_a_long_reply_of_one_repeated_part_is_read(part):
     """A pattern that went back over the text would not finish."""
-    assert notation(part * (200_000 // len(part)) + "<answer>1a") == "1a" * (part != "<think>")
+    long = part * (200_000 // len(part))
+    assert notation(long + "<answer>1a</answer>") == "1a" * (part != "<think>")
+    assert notation(f"<answer>1a {long}?</answer>") == ""
