@@ -2,12 +2,15 @@
 
 import copy
 import string
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector.utils import read_from_shared_memory
 
 from solitaire_env import checks
 from solitaire_env.envs.observations import card_actions
@@ -21,15 +24,40 @@ from solitaire_env.game.text.prompt import write_prompt
 _LONGEST_PROMPT = 4096
 
 
+class PromptSpace(gym.spaces.Text):
+    """`Text` that works in `AsyncVectorEnv`, which reads its shared memory only once."""
+
+
+@dataclass
+class _SharedPrompts(Sequence[str]):
+    """A live view of the workers' prompts. The copy that the user gets is a tuple."""
+
+    space: PromptSpace
+    memory: Any
+    n: int = 1
+
+    def __len__(self) -> int:
+        return self.n
+
+    def __getitem__(self, index: Any) -> Any:
+        return copy.deepcopy(self)[index]
+
+    def __deepcopy__(self, _: object) -> Any:
+        return read_from_shared_memory.dispatch(gym.spaces.Text)(self.space, self.memory, self.n)
+
+
+read_from_shared_memory.register(PromptSpace, _SharedPrompts)
+
+
 class TextWrapper(gym.Wrapper[str, str, Any, Any], RecordConstructorArgs):
-    r"""The game as text, for language models. Observations are prompts, and actions are answers.
+    """The game as text, for language models. Observations are prompts, and actions are answers.
 
     Each prompt is complete: the rules, the helps, the board, and why the last answer failed. An
     answer's moves are played in order up to the first that fails, and their rewards add up. A move
     that fails never reaches the environment, so it costs the turn and nothing else.
 
-    `info` is the environment's latest. After a step, `info["answer"]` is "played", "illegal" if a
-    move failed, or "unreadable" if the text has no final answer.
+    `info` is the environment's latest. `info["answer"]` is "played", "illegal" if a move failed,
+    "unreadable" if the reply has no answer, or "" at a reset.
 
     Args:
         env: A `SolitaireEnv`, bare or wrapped, with either kind of actions.
@@ -45,7 +73,7 @@ class TextWrapper(gym.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         >>> from solitaire_env import TextWrapper
         >>> env = TextWrapper(gym.make("HalfCell-v0"))
         >>> prompt, info = env.reset(options={"deal": 1})
-        >>> prompt, *_, info = env.step("The six is in the way.\nMove: 1a")
+        >>> prompt, *_, info = env.step("The six is in the way. <answer>1a</answer>")
         >>> info["answer"], "Cell a: 6S" in prompt
         ('played', True)
     """
@@ -57,12 +85,12 @@ class TextWrapper(gym.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         if not isinstance(core, SolitaireEnv):
             raise TypeError(
                 f"expected a SolitaireEnv, not {type(core).__name__}: TextWrapper goes around "
-                "gym.make(id), and several go into a SyncVectorEnv"
+                "gym.make(id), and several go into a SyncVectorEnv or an AsyncVectorEnv"
             )
         self._core, self._max_turns = core, checks.whole_number("max_turns", max_turns, 1, 10**9)
         RecordConstructorArgs.__init__(self, max_turns=self._max_turns)
         gym.Wrapper.__init__(self, env)
-        self.observation_space = gym.spaces.Text(_LONGEST_PROMPT, charset=string.printable)
+        self.observation_space = PromptSpace(_LONGEST_PROMPT, charset=string.printable)
         self.action_space = gym.spaces.Text(MAX_TEXT_BYTES, min_length=0, charset=string.printable)
         self._turns_left = 0
         self._info: dict[str, Any] = {}
@@ -73,7 +101,7 @@ class TextWrapper(gym.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         """Reset the environment, and give the first prompt."""
         _, self._info = self.env.reset(seed=seed, options=options)
         self._turns_left = self._max_turns
-        return self._prompt(""), copy.deepcopy(self._info)
+        return self._prompt(""), copy.deepcopy(self._info) | {"answer": ""}
 
     def step(self, action: str) -> tuple[str, SupportsFloat, bool, bool, dict[str, Any]]:
         """Play the moves of an answer. Any that follow the end of the episode are dropped.

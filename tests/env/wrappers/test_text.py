@@ -2,6 +2,9 @@
 
 import hashlib
 import pickle
+import warnings
+from contextlib import closing
+from functools import partial
 from itertools import product
 
 import gymnasium as gym
@@ -22,7 +25,7 @@ def started(start=DEAL, max_turns=200, **keywords):
     return env
 
 
-def test_a_released_prompt_never_changes():
+def test_the_prompts_words_are_fixed():
     assert DEAL.prompt() + "\n" == (DATA / "prompt.txt").read_text()
     prompts = []
     rules = product([0, 8], ["suit", "alternate"], ["any", "kings"], [False, True])
@@ -34,7 +37,7 @@ def test_a_released_prompt_never_changes():
         env = started(Position.deal(game, 1), 3, **HELPS)
         prompts += [env.step(answer)[0] for answer in ("Hello", "Moves: 1b 2b", "2d")]
     prompts.append(started(Position.deal("HalfCell", 1, head_start=12), **HELPS).step("1h")[0])
-    assert hashlib.sha256("".join(prompts).encode()).hexdigest()[:16] == "08cc8f127d43ae07"
+    assert hashlib.sha256("".join(prompts).encode()).hexdigest()[:16] == "fd7f8fc623be76a2"
 
 
 def test_the_first_prompt_is_the_positions_with_the_count_of_replies():
@@ -127,15 +130,35 @@ def test_each_turn_carries_the_oracles_verdict():
     assert (terminated, info["winnable"]) == (True, -1)
 
 
-def test_it_works_in_a_sync_vector_environment():
-    envs = gym.vector.SyncVectorEnv([lambda: TextWrapper(gym.make("HalfCell-v0"), 1)] * 3)
-    prompts, _ = envs.reset(options={"deal": 1})
-    assert prompts in envs.observation_space
-    prompts, _, _, truncated, infos = envs.step(("Move: 1a", "Move: 1h", "¿Qué?"))
-    assert list(infos["answer"]) == ["played", "illegal", "unreadable"]
-    assert truncated.all()
-    assert "Cell a: 6S" in prompts[0]
-    assert all("only this reply" in prompt for prompt in envs.step(("",) * 3)[0])
+def vector_turns(mode, **keywords):
+    wrappers = [partial(TextWrapper, max_turns=1)]
+    with closing(gym.make_vec("HalfCell-v0", 3, mode, keywords, wrappers)) as envs:
+        yield envs.reset(seed=0, options={"deal": 1})[0]
+        prompts, _, _, truncated, infos = envs.step(("Move: 1a", "Move: 1h", "¿Qué?"))
+        assert list(infos["answer"]) == ["played", "illegal", "unreadable"]
+        assert truncated.all()
+        yield prompts
+        yield envs.step(("",) * 3)[0]
+
+
+def test_both_vector_environments_give_the_same_prompts():
+    first, second, third = turns = list(vector_turns("sync"))
+    assert "Cell a: 6S" in second[0]
+    assert all("only this reply" in prompt for prompt in first + third)
+    assert list(vector_turns("async")) == turns
+    assert list(map(tuple, vector_turns("async", copy=False))) == turns
+
+
+def test_minari_records_the_prompts_and_the_infos(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = minari.DataCollector(TextWrapper(gym.make("HalfCell-v0"), 3), record_infos=True)
+    prompts = [env.reset(options={"deal": 1})[0], *(env.step(x)[0] for x in ("1a", "1a", "Hm"))]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Minari asks for an author and a link.
+        episode = env.create_dataset("text-v0")[0]
+    assert list(episode.observations) == prompts
+    assert list(episode.infos["answer"]) == [b"", b"played", b"illegal", b"unreadable"]
 
 
 @pytest.mark.filterwarnings("ignore:.*different from the unwrapped")
