@@ -6,11 +6,16 @@ import math
 import numbers
 import operator
 import reprlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from itertools import islice
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+
+Item = TypeVar("Item")
+MOST_ITEMS, MOST_ITERATED = 10_000_000, 1_000_000  # of a collection, and of what has no length
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
@@ -53,15 +58,38 @@ def known_names(
             raise error(f"unknown {kind} {name!r}{hint}; allowed: {', '.join(allowed)}")
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a module that an extra provides, or say how to install that extra."""
+def listed(name: str, items: Iterable[Item], most: int = MOST_ITEMS) -> list[Item]:
+    """The items of an argument, which may be endless."""
+    if not isinstance(items, Iterable) or getattr(items, "ndim", 1) == 0:
+        raise ValueError(f"{name} must be a list, not {reprlib.repr(items)}")
+    if isinstance(items, Sized):
+        # The length of a range can be too large for `len`.
+        found, is_long = items, items[most:] if isinstance(items, range) else len(items) > most
+    else:
+        most = min(most, MOST_ITERATED)
+        found = list(islice(items, most + 1))
+        is_long = len(found) > most
+    if is_long:
+        hint = f"; a list may have {MOST_ITEMS:,}" if most == MOST_ITERATED else ""
+        raise ValueError(f"{name} has more than {most:,} items, which is the limit{hint}")
+    return list(found)
+
+
+@contextmanager
+def extra(name: str) -> Iterator[None]:
+    """If an import inside fails, say how to install the extra that provides it."""
     try:
-        return importlib.import_module(module)
+        yield
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f'{error.name} is not installed; run: pip install "solitaire-env[{extra}]"',
+            f'{error.name} is not installed; run: pip install "solitaire-env[{name}]"',
             name=error.name,
         ) from None
+
+
+def import_extra(module: str, name: str) -> ModuleType:
+    with extra(name):
+        return importlib.import_module(module)
 
 
 def printable(text: str) -> str:

@@ -1,14 +1,15 @@
 """The API documents itself, and its examples are true."""
 
+import dataclasses
 import doctest
 import inspect
 from functools import cached_property
 from importlib import import_module
 
 import pytest
-from public_api import exports, members
 from support import SOURCES
 
+PACKAGES = ("solitaire_env", "solitaire_agents", "solitaire_experiments")
 WITH_EXAMPLES = [
     module.removesuffix(".__init__")
     for module, source in sorted(SOURCES.items())
@@ -22,6 +23,24 @@ def test_the_examples_run(module, tmp_path, monkeypatch):
     results = doctest.testmod(import_module(module), verbose=False, optionflags=doctest.ELLIPSIS)
     assert results.attempted
     assert not results.failed
+
+
+def exports():
+    """Each public name's path and value."""
+    for package in map(import_module, PACKAGES):
+        for name in package.__all__:
+            yield f"{package.__name__}.{name}", getattr(package, name)
+
+
+def members(value):
+    """The public members of a class, but for those that only another library's base gives."""
+    if not isinstance(value, type):
+        return []
+    ours = [base for base in value.__mro__ if base.__module__.startswith(PACKAGES)]
+    names = [name for base in ours for name in vars(base)]
+    if dataclasses.is_dataclass(value):
+        names += [field.name for field in dataclasses.fields(value)]
+    return [name for name in dict.fromkeys(names) if not name.startswith("_")]
 
 
 def has_own_docstring(value):

@@ -10,10 +10,10 @@ from solitaire_env import __version__
 
 # Each may import only from those before it.
 LAYERS = [
-    *(f"solitaire_env.{name}" for name in ("aliases", "imports", "checks", "files", "compiler")),
-    *(f"solitaire_env.{name}" for name in ("core", "game", "arrays")),
+    *(f"solitaire_env.{name}" for name in ("aliases", "stored_modules", "checks", "files")),
+    *(f"solitaire_env.{name}" for name in ("compiler", "core", "game", "arrays")),
     *(f"solitaire_env.{name}" for name in ("rendering", "jobs", "envs", "solver", "evaluation")),
-    "solitaire_env.wrappers",
+    *(f"solitaire_env.{name}" for name in ("wrappers", "dead_ends", "tasks")),
     "solitaire_env",
     "solitaire_agents.networks",
     "solitaire_agents.baselines",
@@ -91,3 +91,17 @@ solitaire_env.evaluate(solitaire_agents.greedy, "EightOff-v0", [1])
 loaded()
 """)
     assert output.splitlines() == ["", "numba"]
+
+
+def test_a_missing_extra_is_named():
+    output = python("""
+import sys
+sys.modules["torch"] = None
+import solitaire_agents
+try:
+    solitaire_agents.PilePolicy
+except ModuleNotFoundError as error:
+    print(solitaire_agents.greedy.name, error)
+""")
+    assert output.startswith("greedy torch")
+    assert output.endswith('is not installed; run: pip install "solitaire-env[train]"\n')

@@ -1,12 +1,16 @@
 """What each release stored still opens and resumes. Add samples, and never change one.
 
-tests/data/v1 is from 0.1.0 and v2 from 0.2.0. The scripts write_v*_samples.py tell what they hold.
+tests/data/vN is from release 0.N.0. write_samples.py tells what such a folder holds.
 """
 
+import base64
 import csv
 import json
 import pickle
+import re
 import shutil
+import sys
+import zipfile
 import zlib
 from dataclasses import asdict, replace
 from itertools import product
@@ -26,16 +30,54 @@ from solitaire_experiments import Scorecard, TrainSettings
 from support import DATA, wins
 
 from solitaire_env import Episode, Position, Report, Solution, Variant, evaluate, observe
+from solitaire_env.stored_modules import MOVED
 
-V1, V2 = DATA / "v1", DATA / "v2"
-TRACES = json.loads((V2 / "environments" / "traces.json").read_text())
+V1, V2, V3 = RELEASES = sorted(DATA.glob("v[0-9]"))
+JOBS = ("random", "oracle", "pretrained", "checkpoint", "weights")
+TRACES = {
+    (release.name, name): trace
+    for release in RELEASES[1:]
+    for name, trace in json.loads((release / "environments" / "traces.json").read_text()).items()
+}
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*will mix the results of several versions")
 
 
-@pytest.fixture(params=["v1", "v2"])
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def release(request):
-    return DATA / request.param
+    return request.param
+
+
+@pytest.fixture(params=RELEASES[1:], ids=lambda folder: folder.name)
+def later(request):
+    """A release after the first, which had fewer formats."""
+    return request.param
+
+
+def test_only_modules_that_stored_files_name_are_kept():
+    stored = [path.read_bytes() for path in DATA.glob("v*/**/*pickle")]
+    for path in DATA.glob("v*/**/*.zip"):
+        with zipfile.ZipFile(path) as model:
+            parts = [part for part in json.loads(model.read("data")).values() if type(part) is dict]
+        stored += [base64.b64decode(part.get(":serialized:", "")) for part in parts]
+    assert set(MOVED) <= {
+        name.decode() for name in re.findall(rb"solitaire_[\w.]+", b" ".join(stored))
+    }
+
+
+@pytest.mark.parametrize("release", [V1, *RELEASES[2:]], ids=lambda folder: folder.name)
+def test_a_model_with_house_rules_plays_as_it_did(release):
+    recorded, model = read_json(release / "house-rules.json"), release / "house-rules.zip"
+    report = evaluate(load_agent(model), "EightOff-v0", [1, 2, 3], **recorded["keywords"])
+    assert [episode.actions for episode in report.episodes] == recorded["actions"]
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="cloudpickle wrote Python 3.11's code")
+@pytest.mark.parametrize("name", ["random", "solver"])
+def test_the_first_agents_that_only_cloudpickle_could_store_play(name):
+    agent = pickle.loads((V1 / "pickles" / f"{name}.cloudpickle").read_bytes())
+    job = {"game": "HalfCell-v0", "deals": [1, 2], "head_start": 8}
+    assert list(evaluate(agent, **job).episodes) == list(evaluate(load_agent(name), **job).episodes)
 
 
 def test_stored_results_open(solitaire):
@@ -81,8 +123,8 @@ def test_the_first_pickled_position_opens():
     assert pickle.loads((V1 / "position.pickle").read_bytes()) == Position.deal("EightOff", 617)
 
 
-def test_a_stored_oracle_dataset_opens_and_its_environment_gives_its_labels(monkeypatch):
-    dataset = stored_dataset(monkeypatch, V2, "solitaire/halfcell/random-v0")
+def test_a_stored_oracle_dataset_opens_and_its_environment_gives_its_labels(monkeypatch, later):
+    dataset = stored_dataset(monkeypatch, later, "solitaire/halfcell/random-v0")
     env, episode = dataset.recover_environment(), dataset[0]
     steps = [env.reset(options={"deal": 3}), *map(env.step, episode.actions)]
     assert np.array_equal([step[0] for step in steps], episode.observations)
@@ -90,10 +132,10 @@ def test_a_stored_oracle_dataset_opens_and_its_environment_gives_its_labels(monk
         assert np.array_equal([step[-1][key] for step in steps], episode.infos[key])
 
 
-def test_stored_weights_and_their_checkpoint_give_the_same_numbers():
-    recorded = read_json(V2 / "weights.json")
+def test_stored_weights_and_their_checkpoint_give_the_same_numbers(later):
+    recorded = read_json(later / "weights.json")
     boards, masks = observe([Position.deal("EightOff", 1, head_start=4)], "board")
-    logits, value = load_weights(V2 / "weights.safetensors")(boards, masks)
+    logits, value = load_weights(later / "weights.safetensors")(boards, masks)
     assert logits[masks].tolist() == pytest.approx(recorded["logits"], abs=1e-4)
     assert value.item() == pytest.approx(recorded["value"], abs=1e-4)
 
@@ -136,13 +178,13 @@ def resumed(solitaire, release, name):
 
 @pytest.mark.parametrize(
     ("version", "name"),
-    [*product(["v1", "v2"], ["random", "oracle", "pretrained", "checkpoint"]), ("v2", "weights")],
+    [(r.name, job) for r, job in product(RELEASES, JOBS) if (r, job) != (V1, "weights")],
 )
 def test_an_unfinished_evaluation_ends_as_it_would_have(solitaire, version, name):
     with pytest.raises(ValueError, match="unfinished"):
         Report.load(DATA / version / "unfinished" / name)
     found, recorded = resumed(solitaire, DATA / version, name)
-    if (version, name) == ("v2", "checkpoint") and not torch.__version__.startswith("2.13."):
+    if version != "v1" and name == "checkpoint" and not torch.__version__.startswith("2.13."):
         pytest.skip("it resumes, but this PyTorch may draw other moves from the same seed")
     for record, expected in zip(found["rest"], recorded["rest"], strict=True):
         assert holds(record, expected), (record, expected)
@@ -163,25 +205,25 @@ def test_an_unfinished_solve_ends_with_the_same_verdicts(solitaire, release):
         assert wins(start, record["actions"]) == (record["verdict"] == "winnable")
 
 
-def test_an_unfinished_search_for_shortest_wins_ends_with_the_same_lengths(solitaire):
-    found, recorded = resumed(solitaire, V2, "shortest")
+def test_an_unfinished_search_for_shortest_wins_ends_with_the_same_lengths(solitaire, later):
+    found, recorded = resumed(solitaire, later, "shortest")
     assert found["totals"]["proven"] == recorded["totals"]["proven"] == 24
     for record, expected in zip(found["rest"], recorded["rest"], strict=True):
         assert len(record["actions"]) == record["lower_bound"] == expected["lower_bound"]
 
 
 @pytest.fixture
-def benchmarks(tmp_path):
+def benchmarks(tmp_path, later):
     """The folder of a finished benchmark and an unfinished one."""
-    shutil.unpack_archive(V2 / "benchmark.tar.xz", tmp_path, filter="data")
+    shutil.unpack_archive(later / "benchmark.tar.xz", tmp_path, filter="data")
     return tmp_path
 
 
-def test_a_stored_scorecard_opens_with_its_folders(solitaire, benchmarks):
+def test_a_stored_scorecard_opens_with_its_folders(solitaire, benchmarks, later):
     card = Scorecard.load(benchmarks / "finished")
     assert card.win_rates == {"test": 0.455, "hard-test": 0.02}
     assert holds(card.scores, read_json(benchmarks / "finished" / "scores.json"))
-    for same in (card, unpickled(V2, "scorecard")):
+    for same in (card, unpickled(later, "scorecard")):
         assert (same.intervals, same.excess_actions) == (card.intervals, card.excess_actions)
         assert "45.50% (43.33 to 47.69)" in str(same).splitlines()[3]
     for name, rate in card.win_rates.items():
@@ -191,11 +233,12 @@ def test_a_stored_scorecard_opens_with_its_folders(solitaire, benchmarks):
     assert (status, "45.50%" in table) == (0, True), errors
 
 
-def test_an_unfinished_benchmark_ends_as_it_would_have(solitaire, benchmarks):
+def test_an_unfinished_benchmark_ends_as_it_would_have(solitaire, benchmarks, later):
     with pytest.raises(ValueError, match="unfinished"):
         Scorecard.load(benchmarks / "unfinished")
     status, _, errors = solitaire(
-        "benchmark HalfCell-v0 --agent greedy --jobs 1 --out unfinished --resume"
+        "benchmark HalfCell-v0 --agent greedy --jobs 1 --out unfinished --resume",
+        *["--track", "policy"] * (later != V2),
     )
     assert status == 0, errors
     recorded = read_json(benchmarks / "finished" / "scores.json")
@@ -252,7 +295,7 @@ def test_a_pickled_variant_and_solution_open(release):
     assert {solution} == {expected}
     assert asdict(solution) == asdict(expected)  # Fields added since must be there too.
     assert wins(
-        Position.deal("EightOff", 617, head_start=6 if release == V2 else 0), solution.actions
+        Position.deal("EightOff", 617, head_start=0 if release == V1 else 6), solution.actions
     )
 
 
@@ -273,17 +316,17 @@ def test_a_pickled_episode_opens(release):
     assert (episode.deal, episode.won, episode.cause) == (465, False, "unwinnable")
 
 
-def test_a_pickled_position_and_training_settings_open():
-    facts = read_json(V2 / "pickles" / "facts.json")
-    assert unpickled(V2, "position") == Position.parse("EightOff", facts["position"])
-    assert unpickled(V2, "settings").resolved() == TrainSettings(**facts["settings"]).resolved()
+def test_a_pickled_position_and_training_settings_open(later):
+    facts = read_json(later / "pickles" / "facts.json")
+    assert unpickled(later, "position") == Position.parse("EightOff", facts["position"])
+    assert unpickled(later, "settings").resolved() == TrainSettings(**facts["settings"]).resolved()
 
 
 @pytest.mark.parametrize(
     "name", ["greedy", "pretrained", "pretrained-v1", "pretrained-plain", "search"]
 )
-def test_a_pickled_agent_plays_as_it_did(name):
-    agent, recorded = unpickled(V2, name), read_json(V2 / "pickles" / "facts.json")[name]
+def test_a_pickled_agent_plays_as_it_did(name, later):
+    agent, recorded = unpickled(later, name), read_json(later / "pickles" / "facts.json")[name]
     assert (agent.name, asdict(agent).keys()) == (name, asdict(greedy).keys())
     report = evaluate(agent, "HalfCell-v0", [1, 2], head_start=7)
     assert report.win_rate == 1
@@ -324,15 +367,16 @@ def test_the_first_pickled_environments_play_on(name):
     env.close()
 
 
-@pytest.mark.parametrize("name", TRACES)
-def test_a_stored_environment_or_wrapper_plays_on_identically(name):
+@pytest.mark.parametrize(("version", "name"), TRACES)
+def test_a_stored_environment_or_wrapper_plays_on_identically(version, name):
+    folder = DATA / version / "environments"
     if name == "spec":
-        env = gym.make(EnvSpec.from_json((V2 / "environments" / "spec.json").read_text()))
+        env = gym.make(EnvSpec.from_json((folder / "spec.json").read_text()))
         env.reset(seed=5)
     else:
         skip_under_numpy_1()
-        env = pickle.loads((V2 / "environments" / f"{name}.pickle").read_bytes())
-    for step, (action, checksum) in enumerate(TRACES[name]):
+        env = pickle.loads((folder / f"{name}.pickle").read_bytes())
+    for step, (action, checksum) in enumerate(TRACES[version, name]):
         if step == 40:  # What was opened can be stored again.
             env = pickle.loads(pickle.dumps(env))
         assert step_checksum(env, np.array(action)) == checksum, step

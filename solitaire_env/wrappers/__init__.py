@@ -1,10 +1,5 @@
 """Wrappers around the environments."""
 
-from typing import TYPE_CHECKING
+from solitaire_env.wrappers.oracle import OracleWrapper, VectorOracleWrapper
 
-from solitaire_env import imports
-
-if not TYPE_CHECKING:  # Release 0.2.0 had a module of this name, which its pickles and specs name.
-    __getattr__ = imports.lazy_names(
-        __name__, {"OracleWrapper": "oracle", "VectorOracleWrapper": "oracle"}
-    )
+__all__ = ["OracleWrapper", "VectorOracleWrapper"]  # Stored pickles and specs name them here.

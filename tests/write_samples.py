@@ -1,38 +1,32 @@
-"""Wrote tests/data/v2, by running release 0.2.0.
+"""Writes a sample of each stored format, for tests/data: python tests/write_samples.py NEW_FOLDER
 
-It works only with the packages of that release, which is commit 13701f4:
-
-    git worktree add ../0.2.0 13701f4
-    PYTHONPATH=../0.2.0:../0.2.0/agents:../0.2.0/experiments python tests/write_v2_samples.py NEW
-
-Beside each sample is what that release made of it when left to go on.
+Run it at a release. Beside each sample is what that release made of it when left to go on.
 """
 
+import csv
+import json
 import os
 import pickle
 import runpy
 import shutil
+import signal
 import sys
 import tempfile
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
 import solitaire_experiments
-from samples import (
-    interrupt,
-    random_action,
-    step_checksum,
-    write_json,
-    write_unfinished_jobs,
-    write_unfinished_training,
-)
-from solitaire_agents import SolitaireVecEnv, load_agent
+from samples import PILES, step_checksum
+from sb3_contrib import MaskablePPO
+from solitaire_agents import PilePolicy, SolitaireVecEnv, load_agent
 from solitaire_agents.networks.weights import load_weights
 from solitaire_experiments import Scorecard, TrainSettings
-from solitaire_experiments.cli import main
+from solitaire_experiments.cli import INTERRUPTED, main
+from solitaire_experiments.training.logs import Log
 
 from solitaire_env import (
     OracleWrapper,
@@ -43,6 +37,7 @@ from solitaire_env import (
     observe,
     solve,
 )
+from solitaire_env.jobs import workers
 
 EXPORT = Path(solitaire_experiments.__file__).absolute().parents[1] / "fitting/export_weights.py"
 SHORT = "--set head_start=8 --set max_episode_steps=12"
@@ -57,16 +52,71 @@ JOBS = {  # each a little over one chunk of deals
     "solve": f"solve HalfCell-v0 --deals 1-224 {TIGHT}",
     "shortest": "solve HalfCell-v0 --optimal --deals 1-24 --set head_start=9 --set columns=4",
 }
-BENCHMARK = "benchmark HalfCell-v0 --agent greedy --jobs 1"
+BENCHMARK = "benchmark HalfCell-v0 --agent greedy --track policy --jobs 1"
 TRAINING = (
     "train EightOff-v0 --set head_start=8 --steps 512 --imitation 0.25 --width 8 --layers 1 "
     "--num-envs 8 --rollout-steps 8 --batch-size 16 --validations 2 --validation-deals 8 "
-    "--threads 1 --no-dig-counts --hardest 0.5 --hardest-by value --focus 0.5 --end-when-lost"
+    "--threads 1 --no-dig-counts --hardest 0.5 --hardest-by value --focus 0.5 --end-when-lost "
+    "--swaps 1"
 )
 DATASET = (
     "dataset HalfCell-v0 --agent random --oracle --deals 3 --set observation=board "
     f"{TIGHT} --set max_episode_steps=12"
 )
+
+
+def write_json(path, content):
+    lines = [f" {json.dumps(name)}: {json.dumps(value)}" for name, value in content.items()]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def interrupt(words, after_chunks=1):
+    """Run a command, and stop it as Ctrl-C would."""
+    done = count(1)
+
+    def map_here(work, chunks):
+        for chunk in chunks:
+            yield work(chunk)
+            if next(done) == after_chunks:
+                raise KeyboardInterrupt
+
+    with patch.object(workers, "map_here", map_here):
+        assert main(words) == INTERRUPTED
+
+
+def write_unfinished_jobs(folder, jobs):
+    shutil.copy(PILES, ".")
+    for name, command in jobs.items():
+        words = [*command.split(), "--jobs", "1", "--out"]
+        interrupt([*words, str(folder / name)])
+        assert main([*words, name]) == 0
+        done = len((folder / name / "episodes.jsonl").read_text().splitlines())
+        rest = Path(name, "episodes.jsonl").read_text().splitlines()[done:]
+        totals = json.loads(Path(name, "summary.json").read_text())["totals"]
+        end = {"command": command, "totals": totals, "rest": list(map(json.loads, rest))}
+        write_json(folder / f"{name}.json", end)
+
+
+def write_unfinished_training(folder, command, stop_at):
+    """The run is then finished in `training`, under the current folder."""
+    add = Log.add
+
+    def add_then_interrupt(log, row):
+        add(log, row)
+        if row["steps"] == stop_at:
+            signal.raise_signal(signal.SIGINT)
+
+    with patch.object(Log, "add", add_then_interrupt):
+        assert main([*command.split(), "--out", "training"]) == INTERRUPTED
+    shutil.copytree("training", folder / "training", ignore=shutil.ignore_patterns("*events*"))
+    assert main(["train", "--resume", "--out", "training"]) == 0
+    with open("training/progress.csv") as log:
+        write_json(folder / "training.json", {"rows": list(csv.DictReader(log))})
+
+
+def random_action(env, rng):
+    masks = getattr(env, "unwrapped", env).action_masks()
+    return (rng.random(masks.shape) + masks).argmax(axis=-1)
 
 
 def environments():
@@ -76,8 +126,12 @@ def environments():
     helps = {"no_repeat": True, "auto_play": True, "prune_symmetric": True}
     oracle = {"label_actions": True, "end_when_lost": True, "max_states": 5000}
     listed = {"deals": [617, 3, 11982], "mask_keys": ("observation", "action_mask")}
+    starts = [Position.deal("HalfCell", deal, head_start=9) for deal in (5, 6, 7)]
+    cards = {"observation": "cards"}
     return {
         "env": gym.make("EightOff-v0", 30, **listed),
+        "env_starts": gym.make("HalfCell-v0", 20, deals=starts, actions="cards", **cards),
+        "vector_env_starts": gym.make_vec("HalfCell-v0", 2, deals=starts, max_episode_steps=20),
         "env_no_repeat": gym.make("HalfCell-v0", no_repeat=True, **board).unwrapped,
         "vector_env": gym.make_vec("HalfCell-v0", 2, **tight),
         "vector_env_no_repeat": gym.make_vec("EightOff-v0", 2, no_repeat=True, **board),
@@ -136,7 +190,6 @@ def write_pickles(folder):
     }
     facts = {name: asdict(things[name]) for name in ("solution", "settings")}
     facts["position"] = str(things["position"])
-    # That release cannot pickle `random` or `solver`.
     for name in ("greedy", "pretrained", "pretrained-v1", "pretrained-plain", "search"):
         things[name] = load_agent(name)
         played = evaluate(things[name], "HalfCell-v0", [1, 2], head_start=7)
@@ -162,6 +215,25 @@ def write_weights(folder):
     write_json(folder / "weights.json", {"logits": logits[masks].tolist(), "value": values.item()})
 
 
+def write_model(folder):
+    """A model of a user's own, with house rules and helps."""
+    helps = {"auto_play": True, "no_repeat": True}
+    envs = SolitaireVecEnv("EightOff-v0", 2, cells=6, head_start=8, **helps)
+    policy = {"game": envs.get_attr("variant")[0], "width": 8}
+    model = MaskablePPO(PilePolicy, envs, n_steps=8, batch_size=16, policy_kwargs=policy, seed=0)
+    model.learn(16).save(folder / "house-rules.zip")
+    keywords = {
+        "cells": 6,
+        "head_start": 8,
+        "max_episode_steps": 30,
+        "deterministic": True,
+        **helps,
+    }
+    episodes = evaluate(model, "EightOff-v0", [1, 2, 3], **keywords).episodes
+    facts = {"keywords": keywords, "actions": [episode.actions for episode in episodes]}
+    write_json(folder / "house-rules.json", facts)
+
+
 if __name__ == "__main__":
     out = Path(sys.argv[1]).absolute()
     with tempfile.TemporaryDirectory() as scratch:
@@ -171,6 +243,7 @@ if __name__ == "__main__":
         write_environments(out / "environments")
         write_unfinished_training(out / "unfinished", TRAINING, stop_at=320)
         write_weights(out)
+        write_model(out)
         write_unfinished_jobs(out / "unfinished", JOBS)
         write_benchmarks(out)
         write_pickles(out / "pickles")
