@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 from typing_extensions import Unpack
 
 from solitaire_env import checks, files
@@ -190,6 +191,10 @@ def _episodes(play: Play, max_states: int | None, chunk: tuple[int, StartSet]) -
             if not isinstance(start, Position):
                 start = Position.deal(settings.variant, start, head_start=settings.head_start)
             record |= explain_loss(start, played.actions[game].tolist(), max_states)
+        if max_states:
+            steps = np.repeat(np.arange(1, episode["steps"] + 1), played.moves_in_steps[game])
+            move = record["losing_move"]
+            record["losing_step"] = move and int(steps[move - 1])
         records.append(record)
     return records
 

@@ -35,6 +35,7 @@ class Episode:
         cause: Why the game was lost: "move", "unwinnable", "still_winnable" or "unknown". None
             for a win, and without the oracle.
         losing_move: Where the cause is "move", its place in `actions`, counted from 1.
+        losing_step: Which of the policy's own `steps` made that move, counted from 1.
         expanded: How many positions the policy gave to `context.expand` for this game.
         start: The position at which it began, if `deals` listed positions. Otherwise None.
     """
@@ -51,9 +52,10 @@ class Episode:
     losing_move: int | None = None
     expanded: int = 0
     start: Position | None = field(default=None, repr=False)
+    losing_step: int | None = None
 
 
-# A pickle has the fields in order, and one of an earlier release lacks the last ones.
+# A pickle has the fields in order, and may lack the last ones.
 Episode.__setstate__ = lambda self, state: Episode.__init__(self, *state)  # type: ignore[attr-defined]
 _EPISODE_FIELDS = frozenset(each.name for each in fields(Episode))
 
@@ -101,8 +103,9 @@ class Report:
 
         The keys are "deals", "wins", "win_rate", "interval", "mean_cards_home", "mean_steps",
         "illegal_actions", "ends", and "oracle" if it was on. "mean_win_actions" counts automatic
-        moves too, and "mean_loss_steps" is for the other games; each is None with no such game,
-        and absent from release 0.1.0's results.
+        moves too, and "mean_loss_steps" is for the other games; each is None with no such game.
+        "mean_expanded" and "most_expanded" count a game's expansions. A stored summary may lack
+        these last four.
 
         Raises:
             ValueError: The summary is that of an unfinished job.
@@ -124,7 +127,9 @@ class Report:
 
     def __repr__(self) -> str:
         agent, game = self.summary["agent"], format_game(self.summary)
-        rate = format_rate(self.totals) if "totals" in self.summary else "unfinished"
+        rate = (
+            format_rate(self.win_rate, self.interval) if "totals" in self.summary else "unfinished"
+        )
         return printable(f"<Report: {agent} on {game}, {rate}>")
 
     def __str__(self) -> str:
@@ -136,31 +141,35 @@ class Report:
             "wrappers": ", ".join(summary.get("wrappers", ())),
             "play": format_play(summary.get("sampled")),
             "deals": f"{totals['deals']:,}",
-            "win rate": f"{format_rate(totals)}, {totals['wins']:,} wins",
+            "win rate": f"{format_rate(self.win_rate, self.interval)}, {totals['wins']:,} wins",
             "cards home": f"{totals['mean_cards_home']:.1f} on average",
             "steps": f"{totals['mean_steps']:.1f} on average",
             "actions a win": _format_mean(totals.get("mean_win_actions")),
             "steps a loss": _format_mean(totals.get("mean_loss_steps")),
+            "expansions": _format_expansions(totals),
             "ends": _format_counts(totals["ends"]),
             "illegal actions": f"{totals['illegal_actions']:,}",
         }
         if oracle := totals.get("oracle"):
             rows["winnable deals"] = f"{oracle['winnable']:,}, with {oracle['unknown']:,} undecided"
-            rows["won of those"] = format_rate(oracle) if oracle["winnable"] else "-"
+            rate = oracle["win_rate"], oracle["interval"]
+            rows["won of those"] = format_rate(*rate) if oracle["winnable"] else "-"
             rows["causes of loss"] = _format_counts(oracle["causes"])
         return "\n".join(f"{name:<16} {printable(value)}" for name, value in rows.items() if value)
 
 
 def to_episode(record: Record, variant: Variant | None = None) -> Episode:
-    """Only a game that began at a position needs the rules. Older pickled reports give none."""
+    """Only a game that began at a position needs the rules. A stored report may give none."""
     if variant and not record["deal"]:
         record = record | {"start": folders.start_of(record, variant, 0)}
     return Episode(**{name: record[name] for name in record if name in _EPISODE_FIELDS})
 
 
-def format_rate(totals: Record) -> str:
-    low, high = totals["interval"]
-    return f"{totals['win_rate']:.2%} (95% interval {low:.2%} to {high:.2%})"
+def format_rate(rate: float, interval: Sequence[float], brief: bool = False) -> str:
+    low, high = interval
+    if brief:
+        return f"{rate:.2%} ({100 * low:.2f} to {100 * high:.2f})"
+    return f"{rate:.2%} (95% interval {low:.2%} to {high:.2%})"
 
 
 def format_game(summary: Record) -> str:
@@ -172,8 +181,9 @@ def format_game(summary: Record) -> str:
     return " ".join([summary["id"], *changed])
 
 
-def format_helps(keywords: Record) -> str:
-    return ", ".join(name for name in HELPS if keywords.get(name)) or "none"
+def format_helps(keywords: Record, brief: bool = False) -> str:
+    helps = tuple(name for name in HELPS if keywords.get(name))
+    return "all" if brief and helps == HELPS else ", ".join(helps) or "none"
 
 
 def format_play(sampled: bool | None) -> str:
@@ -182,6 +192,11 @@ def format_play(sampled: bool | None) -> str:
 
 def _format_mean(mean: float | None) -> str:
     return "" if mean is None else f"{mean:.1f} on average"
+
+
+def _format_expansions(totals: Record) -> str:
+    most = totals.get("most_expanded")
+    return f"{totals['mean_expanded']:,.1f} on average, {most:,} at most" if most else ""
 
 
 def _format_counts(counts: dict[str, int]) -> str:

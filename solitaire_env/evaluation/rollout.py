@@ -1,7 +1,8 @@
 """A policy's play of one chunk of deals, side by side."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ class Played(NamedTuple):
     games: Games  # as they ended
     choices: list[Array]  # what the policy chose, in its own action space, illegal ones too
     actions: list[Array]  # what was played, as pair actions, automatic moves too
+    moves_in_steps: list[Array]  # how many of those each step played
     illegal: Array
     expanded: Array
 
@@ -43,6 +45,7 @@ class Play:
     samples: bool | None  # None if it is not known
     step_limit: int | None
     batch_size: int
+    may_expand: bool = True
 
     @staticmethod
     def of(
@@ -81,44 +84,76 @@ class Play:
         return Play(policy, settings, view, seed, samples, limit, batch_size)
 
     def run(self, chunk: tuple[int, StartSet]) -> Played:
-        number, deals = chunk
-        rng = np.random.default_rng([number, self.seed])
-        games = Games(self.settings, len(deals), self.step_limit)
-        games.start(games.everyone, deals)
-        choices, actions = _Diary(len(deals)), _Diary(len(deals))
-        illegal, expanded = np.zeros((2, len(deals)), np.int64)
+        games = self._started(chunk[1])
+        choices, actions, moves = (_Diary(len(games.everyone)) for _ in range(3))
+        illegal, expanded = np.zeros((2, len(games.everyone)), np.int64)
 
         # A deal with no move ends at its first step, and no policy should see an empty mask.
         is_open = games.masks().any(axis=1)
         running, stuck = games.everyone[is_open], games.everyone[~is_open]
         games.step(stuck, np.zeros_like(stuck))
         choices.add(stuck, np.zeros_like(stuck))
+        moves.add(stuck, np.zeros_like(stuck))
 
         observations, masks, *_ = games.show(running)
-        starts = np.ones(len(running), np.bool_)
-        viewer, last_choices = Viewer(self.view, deals), np.zeros(len(deals), np.int64)
-        with policies.playing(self.policy, self.samples, rng) as player:
+        with self._chooser(chunk, games, expanded) as choose:
             while len(running):
                 self._refuse_endless(games, int(running[0]))
-                positions, tally = games.positions(running), Tally(self.settings, expanded)
-                context = PolicyContext(
-                    running.copy(), starts, positions, rng, self.batch_size, _tally=tally
-                )
-                plain = self.settings.with_mask(observations, masks)
-                try:
-                    shown = viewer.show(plain, context, last_choices)
-                    answer = player(shown, masks.astype(np.bool_), context)
-                except (StopIteration, SystemExit) as error:  # Either would pass for a good end.
-                    raise RuntimeError(f"the policy raised {type(error).__name__}") from error
-                last_choices[running] = chosen = _checked(games, running, answer)
+                chosen = choose(running, observations, masks)
                 step = games.step(running, chosen)
                 choices.add(running, chosen)
+                moves.add(running, games.episodes["played"][running])
                 actions.add(*_last_actions(games, running))
                 illegal[running] += step.flags[batch.ILLEGAL_ACTION]
                 goes_on = ~(step.flags[batch.TERMINATED] | step.flags[batch.TRUNCATED])
-                running, starts = running[goes_on], np.zeros(goes_on.sum(), np.bool_)
+                running = running[goes_on]
                 observations, masks = step.observations[goes_on], step.masks[goes_on]
-        return Played(games, choices.by_game(), actions.by_game(), illegal, expanded)
+        diaries = choices.by_game(), actions.by_game(), moves.by_game()
+        return Played(games, *diaries, illegal, expanded)
+
+    def first_choices(self, chunk: tuple[int, StartSet], allowed: Array) -> tuple[Array, Array]:
+        """Each start's action and expansions, where only `allowed` is left in its mask."""
+        games, expanded = self._started(chunk[1]), np.zeros(len(allowed), np.int64)
+        observations, masks, *_ = games.show(games.everyone)
+        with self._chooser(chunk, games, expanded) as choose:
+            return choose(games.everyone, observations, masks & allowed), expanded
+
+    def _started(self, deals: StartSet) -> Games:
+        games = Games(self.settings, len(deals), self.step_limit)
+        games.start(games.everyone, deals)
+        return games
+
+    @contextmanager
+    def _chooser(
+        self, chunk: tuple[int, StartSet], games: Games, expanded: Array
+    ) -> Iterator[Callable[[Array, Array, Array], Array]]:
+        """A function from the running games, their observations and masks to checked actions."""
+        number, deals = chunk
+        rng, tally = np.random.default_rng([number, self.seed]), Tally(self.settings, expanded)
+        viewer, last_choices = Viewer(self.view, deals), np.zeros(len(deals), np.int64)
+
+        def choose(running: Array, observations: Array, masks: Array) -> Array:
+            starts, positions = games.episodes["steps"][running] == 0, games.positions(running)
+            context = PolicyContext(
+                running.copy(), starts, positions, rng, self.batch_size, _tally=tally
+            )
+            try:
+                shown = viewer.show(
+                    self.settings.with_mask(observations, masks), context, last_choices
+                )
+                answer = player(shown, masks.astype(np.bool_), context)
+            except (StopIteration, SystemExit) as error:  # Either would pass for a good end.
+                raise RuntimeError(f"the policy raised {type(error).__name__}") from error
+            if not self.may_expand and expanded.any():
+                raise ValueError(
+                    "the agent expanded a position, which only the search track allows; "
+                    "enter that track, or none"
+                )
+            last_choices[running] = chosen = _checked(games, running, answer)
+            return chosen
+
+        with policies.playing(self.policy, self.samples, rng) as player:
+            yield choose
 
     def _refuse_endless(self, games: Games, game: int) -> None:
         """Every action is kept, so a policy that loops would fill the memory."""

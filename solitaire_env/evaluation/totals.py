@@ -24,6 +24,8 @@ def count_episode(counts: Counter[str], record: Record) -> None:
     counts["deals"] += 1
     for name in ("steps", "cards_home", "illegal_actions"):
         counts[name] += record[name]
+    counts["expanded"] += (expanded := record.get("expanded", 0))
+    counts["most_expanded"] = max(counts["most_expanded"], expanded)
     for name in ("end", "verdict", "cause"):
         counts[f"{name} {record.get(name)}"] += 1
     if record["won"]:
@@ -42,6 +44,8 @@ def total_episodes(counts: Counter[str]) -> Record:
         "mean_steps": counts["steps"] / deals,
         "mean_win_actions": counts["win_actions"] / wins if wins else None,
         "mean_loss_steps": counts["loss_steps"] / (deals - wins) if wins < deals else None,
+        "mean_expanded": counts["expanded"] / deals,
+        "most_expanded": counts["most_expanded"],
         "illegal_actions": counts["illegal_actions"],
         "ends": {end: counts[f"end {end}"] for end in ENDS},
     }

@@ -35,7 +35,16 @@ def test_the_network_sees_just_the_positions_that_are_counted():
     policy.network.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
     report = evaluate(policy, "HalfCell-v0", DEALS, max_episode_steps=2, **agent.keywords)
     assert [episode.expanded for episode in report.episodes] == [20] * len(DEALS)
-    assert sum(rows) == 20 * len(DEALS)
+    assert sum(rows) == (20 + 2) * len(DEALS)  # It found no win, so the policy chose two moves.
+    assert "expansions       20.0 on average, 20 at most" in str(report)
+
+
+def test_with_no_win_found_it_plays_as_its_network():
+    searched = evaluate(load_agent("search", budget=3), "HalfCell-v0", DEALS)
+    alone = evaluate(pretrained, "HalfCell-v0", DEALS)
+    assert [e.actions for e in searched.episodes] == [e.actions for e in alone.episodes]
+    assert searched.win_rate == 1
+    assert "expansions" not in str(alone)
 
 
 def test_it_is_led_by_the_newest_weights():
@@ -58,7 +67,7 @@ def test_it_leaves_a_line_whose_value_falls():
         return expanded[-1]
 
     doubtful.variant = network.variant
-    search.find_wins(doubtful, observe([Position.deal("HalfCell", 32_001)], "board")[0], noted, 4)
+    search.find_wins(doubtful, *observe([Position.deal("HalfCell", 32_001)], "board"), noted, 4)
     follows = [np.isin(expanded[n + 1].parent_keys, expanded[n].keys)[0] for n in range(3)]
     assert follows[0]
     assert not follows[2]

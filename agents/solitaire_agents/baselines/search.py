@@ -68,7 +68,7 @@ class _Tree:
 
 
 def find_wins(
-    network: "CardNetwork", starts: Array, expand: Expand, budget: int
+    network: "CardNetwork", starts: Array, masks: Array, expand: Expand, budget: int
 ) -> list[Node | None]:
     """The last node of a win from each board. The trees grow side by side, and share each call."""
     trees = [
@@ -86,6 +86,8 @@ def find_wins(
             node.key = key
             tree.expanded.add(key)
         for row, priority, child, is_won in _scored(network, nodes, boards, children):
+            if nodes[row].parent is None and not masks[growing[row].row, child.action]:
+                continue
             heapq.heappush(growing[row].queue, (priority, next(order), child))
             if is_won:
                 growing[row].win = child
@@ -131,7 +133,7 @@ def _chances(variant: Variant, boards: Array, values: Array) -> Array:
 
 
 class SearchPolicy:
-    """Searches once, at a game's start. With no win to follow, it takes the first allowed move."""
+    """Searches once, at a game's start. With no win to follow, it follows the policy."""
 
     def __init__(self, network: "CardNetwork", budget: int) -> None:
         self.network, self._budget = network, budget
@@ -144,13 +146,15 @@ class SearchPolicy:
         def expand(trees: Array, boards: Array) -> Any:
             return context.expand(rows[trees], boards)
 
-        wins = find_wins(self.network, shown[rows], expand, self._budget)
+        wins = find_wins(self.network, shown[rows], masks[rows], expand, self._budget)
         for row, win in zip(rows, wins, strict=True):
             line = win.line() if win else ()
             self._plans[slots[row]] = {n.parent.board.tobytes(): n.action for n in line if n.parent}
         plans = zip(slots, shown, strict=True)
         actions = np.array([self._plans[slot].get(board.tobytes(), 0) for slot, board in plans])
-        return np.where(masks[np.arange(len(masks)), actions], actions, masks.argmax(axis=1))
+        if (unplanned := ~masks[np.arange(len(masks)), actions]).any():  # 0 is never legal.
+            actions[unplanned] = self.network.best_actions(shown[unplanned], masks[unplanned])
+        return actions
 
     def state_dict(self) -> dict[str, Any]:
         """All that decides its play. `evaluate` records a digest, which resuming must match."""
@@ -158,7 +162,7 @@ class SearchPolicy:
         return {**self.network.state_dict(), "search": settings}
 
 
-# Release 0.2.0's pickles of `search` name this function, and give only the game.
+# Stored pickles of `search` name this function, and some give only the game.
 def search_policy(
     game: str | Variant, budget: int = BUDGET, weights: str = "pretrained-v2"
 ) -> SearchPolicy:

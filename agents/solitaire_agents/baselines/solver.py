@@ -37,8 +37,17 @@ class Planner:
         actions = np.array(list(map(self._advice, slots.tolist(), positions, starts)), np.int64)
         return np.where(masks[np.arange(len(masks)), actions], actions, NO_ADVICE)
 
+    def _winning_action(self, position: Position, mask: Array) -> int:
+        for action in np.flatnonzero(mask).tolist():
+            if solve(position.play(action), self._max_states).verdict == "winnable":
+                return int(action)
+        return NO_ADVICE
+
     def __call__(self, observations: Any, masks: Array, context: PolicyContext) -> Array:
         actions = self.advise(masks, context.slots, context.positions, context.episode_starts)
+        for row in np.flatnonzero(context.episode_starts & (actions == NO_ADVICE)):
+            if self._plans[context.slots[row]]:  # The mask hides this win, and may allow another.
+                actions[row] = self._winning_action(context.positions[row], masks[row])
         return np.where(actions == NO_ADVICE, random_actions(masks, context.rng), actions)
 
 

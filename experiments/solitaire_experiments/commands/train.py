@@ -8,7 +8,7 @@ from typing import Any
 from solitaire_env import Variant
 from solitaire_env.checks import printable
 from solitaire_env.evaluation.policies import validates_by_argmax
-from solitaire_env.evaluation.report import format_helps
+from solitaire_env.evaluation.report import format_helps, format_rate
 from solitaire_env.evaluation.totals import wilson_interval
 from solitaire_env.game.variants import RULE_KEYWORDS
 from solitaire_experiments.commands import arguments
@@ -78,10 +78,10 @@ def _print_result(settings: TrainSettings, folder: Path) -> None:
             f"the run is finished, but its last lines are gone from {folder / LOG_FILE}"
         )
     rate, deals = float(last["validation_win_rate"]), settings.validation_deals
-    low, high = wilson_interval(round(rate * deals), deals)
+    interval = wilson_interval(round(rate * deals), deals)
     print(f"trained     {int(last['steps']):,} steps in {float(last['seconds']) / 60:.1f} minutes")
     print(f"helps       {format_helps(settings.env)}")
-    print(f"validation  {rate:.1%} of {deals:,} deals (95% interval {low:.1%} to {high:.1%})")
+    print(f"validation  {format_rate(rate, interval)}, {deals:,} deals")
 
     command = ["solitaire", "evaluate", settings.game, "--agent", str(folder)]
     command += ["--deterministic"] * validates_by_argmax(settings.env)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from solitaire_env import PolicyContext, Position, Report, evaluate, expand, observe
+from solitaire_env.evaluation.policies import as_agent
+from solitaire_env.evaluation.rollout import Play
 
 JOB = {"game": "HalfCell-v0", "observation": "board", "head_start": 10, "max_episode_steps": 14}
 
@@ -69,3 +71,14 @@ def test_a_context_of_ones_own_expands_too():
     context = PolicyContext(np.arange(1), np.ones(1, bool), positions, np.random.default_rng(0))
     boards, _ = observe(positions, "board")
     np.testing.assert_equal(context.expand(0, boards).keys, expand("EightOff", boards).keys)
+
+
+def test_an_agent_that_may_not_expand_is_stopped_at_once():
+    def policy(boards, masks, context):
+        context.expand(0, boards)
+        return masks.argmax(axis=1)
+
+    play = Play.of(as_agent(policy), "HalfCell", 0, False, 1, {"observation": "board"})
+    assert play.run((0, (1,))).expanded.tolist() == [1]
+    with pytest.raises(ValueError, match="only the search track"):
+        replace(play, may_expand=False).run((0, (1,)))
