@@ -59,9 +59,9 @@ def _longest_runs(xp: Namespace, rules: Variant, columns: Tensor, cells: Tensor)
         return 1, 1
     onto_card = onto_empty = cells + 1
     if rules.empty_column == "any":
-        onto_card = xp.astype(cells + 1, integers(xp, wide=True)) << xp.astype(
-            columns, integers(xp, wide=True)
-        )
+        wide = integers(xp, wide=True)
+        doubled = xp.astype(cells + 1, wide) << xp.astype(columns, wide)
+        onto_card = xp.astype(xp.where(doubled < CARDS, doubled, CARDS), integers(xp))
         onto_empty = onto_card >> 1
     # Without cells there is no detour for a shorter run, so the move carries one card.
     return onto_card, onto_empty if rules.cells else 1

@@ -50,8 +50,9 @@ def device_of(xp: Namespace, like: Tensor) -> Any:
 
 
 def count_to(xp: Namespace, stop: int, like: Tensor) -> Tensor:
-    """0 to `stop` - 1, in the type of `like` and on its device."""
-    return xp.arange(stop, dtype=like.dtype, device=device_of(xp, like))
+    """0 to `stop` - 1 on a last axis, with the type, device and number of axes of `like`."""
+    numbers = xp.arange(stop, dtype=like.dtype, device=device_of(xp, like))
+    return numbers[(None,) * (like.ndim - 1)]
 
 
 def indices(xp: Namespace, numbers: Tensor) -> Tensor:

@@ -56,22 +56,21 @@ def _foundations(xp: Namespace, rules: Variant, state: State) -> Tensor:
 
 
 def to_boards(xp: Namespace, rules: Variant, state: State) -> Tensor:
-    piles, levels = (
-        xp.astype(state.piles, integers(xp, wide=True)),
-        xp.astype(state.levels, integers(xp, wide=True)),
-    )
+    wide = integers(xp, wide=True)
+    piles, levels = xp.astype(state.piles, wide), xp.astype(state.levels, wide)
     columns_before = xp.where(piles < rules.columns, piles, rules.columns)
     slots = piles + levels + columns_before * (rules.tallest_column - 1)
-    is_there = count_to(xp, board_size(rules) - SUITS, slots)[:, None] == slots[..., None, :]
+    is_there = count_to(xp, board_size(rules) - SUITS, slots)[..., None] == slots[..., None, :]
     codes = count_to(xp, CARDS, state.piles) + FIRST_CODE
     ranks = _foundations(xp, rules, state)
     tops = xp.where(ranks > 0, SUITS * ranks + count_to(xp, SUITS, ranks), 0)
-    in_piles = xp.max(xp.where(is_there, codes, 0), axis=-1)
+    in_piles = xp.max(xp.where(is_there, codes[..., None, :], 0), axis=-1)
     return xp.astype(xp.concat([in_piles, tops], axis=-1), xp.int8)
 
 
 def to_masks(xp: Namespace, state: State) -> Tensor:
-    by_card = (state.moves[..., None] >> count_to(xp, KINDS, state.moves)) & 1 == 1
+    moves = state.moves[..., None]
+    by_card = (moves >> count_to(xp, KINDS, moves)) & 1 == 1
     return xp.reshape(by_card, (*state.moves.shape[:-1], KINDS * CARDS))
 
 

@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -27,9 +28,9 @@ def actions(boards):
     return np.array(steps)
 
 
-def everything(boards, actions):
-    state, rewards, terminated = GAME.step(GAME.load(boards), actions)
-    return rewards, terminated, GAME.masks(state), GAME.cards(state), GAME.boards(state)
+def everything(boards, actions, game=GAME):
+    state, rewards, terminated = game.step(game.load(boards), actions)
+    return rewards, terminated, game.masks(state), game.cards(state), game.boards(state)
 
 
 def assert_same(ours, expected):
@@ -60,6 +61,23 @@ def test_jax_compiles_a_scan_over_one_game_and_maps_it_over_many(boards, actions
         expected = everything(boards, batch)
         assert_same([result[number] for result in ours], expected)
         boards = expected[-1]
+
+
+@pytest.mark.parametrize("has_64_bits", [False, True])
+def test_it_needs_no_promotion_of_type_or_rank_in_jax(has_64_bits):
+    """Tracing is enough to raise JAX's errors, and one set of rules takes each branch."""
+    jax = pytest.importorskip("jax")
+    with (
+        jax.numpy_dtype_promotion("strict"),
+        jax.numpy_rank_promotion("raise"),
+        jax.enable_x64(has_64_bits),
+    ):
+        for variant in ("HalfCell", "EightOff", Variant.of("HalfCell", cells=0, supermoves=False)):
+            game = ArrayGame(variant)
+            given = game.deal([1, 2]).astype(np.int32), np.zeros(2, np.uint8)
+            ours = jax.eval_shape(partial(everything, game=game), *given)
+            expected = everything(*given, game)
+            assert [one.dtype for one in ours] == [one.dtype for one in expected]
 
 
 @pytest.mark.filterwarnings("error:Dynamo")
