@@ -14,7 +14,7 @@ from typing_extensions import Unpack
 from solitaire_env import SolitaireVectorEnv, Variant, VectorOracleWrapper, checks
 from solitaire_env.aliases import Array
 from solitaire_env.envs.batch import step_limit
-from solitaire_env.envs.settings import KEYWORDS, RENDER_MODES, EnvKeywords
+from solitaire_env.envs.settings import HELPS, KEYWORDS, RENDER_MODES, SPACE_KEYWORDS, EnvKeywords
 from solitaire_env.rendering import Renderer
 
 _SCALAR_INFO = ("deal", "cards_home", "is_success", "illegal_action")
@@ -107,6 +107,7 @@ class SolitaireVecEnv(VecEnv):
         rows, dones = _rows(infos), terminated | truncated
         if dones.any():
             finals = _rows(infos["final_info"])
+            helps = {name: vars(self.action_space)[SPACE_KEYWORDS][name] for name in HELPS}
             for game in np.flatnonzero(dones):
                 self.reset_infos[game] = rows[game]
                 rows[game] = finals[game] | {
@@ -115,6 +116,7 @@ class SolitaireVecEnv(VecEnv):
                         "r": float(self._returns[game]),
                         "l": int(self._lengths[game]),
                         "t": time.time() - self._started,
+                        **helps,  # SB3 saves its last episodes, but only its first action space.
                     },
                 }
             self._returns[dones], self._lengths[dones] = 0, 0
@@ -125,6 +127,10 @@ class SolitaireVecEnv(VecEnv):
     def action_masks(self) -> Array:
         """Which actions each game allows, as bools."""
         return self.native.action_masks()
+
+    def configure(self, **changes: Any) -> None:
+        """Change `deals`, `head_start` or `weights`, as `SolitaireEnv.configure` does."""
+        self.native.configure(**changes)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
@@ -231,4 +237,7 @@ class SolitaireVecEnv(VecEnv):
 def _rows(infos: dict[str, Any]) -> list[dict[str, Any]]:
     columns = [infos["action_mask"], *(infos[key].tolist() for key in _SCALAR_INFO)]
     keys = ("action_mask", *_SCALAR_INFO)
-    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+    rows = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+    for game in np.flatnonzero(infos["_start_index"]).tolist() if "start_index" in infos else ():
+        rows[game]["start_index"] = infos["start_index"].item(game)
+    return rows

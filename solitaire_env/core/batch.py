@@ -16,8 +16,8 @@ from solitaire_env.core.rules import NO_MOVE
 
 KEEP = -1  # in place of `step_game`'s action: only show the game
 # The rows of `flags`, and their number
-TERMINATED, TRUNCATED, IS_SUCCESS, ILLEGAL_ACTION, FLAGS = range(5)
-DEAL, CARDS_HOME, COUNTS = range(3)  # the same for `counts`
+TERMINATED, TRUNCATED, IS_SUCCESS, ILLEGAL_ACTION, IS_LISTED, FLAGS = range(6)
+DEAL, CARDS_HOME, START_INDEX, COUNTS = range(4)  # the same for `counts`
 
 _BLOCK = 16
 _BOARD_LINES, _EPISODE_LINES = -(-BOARD.itemsize // CACHE_LINE), 2  # Few moves are ever listed.
@@ -171,8 +171,10 @@ def kernels_for(
                 flags[TRUNCATED, row] = episode.steps >= task.step_limit
                 flags[IS_SUCCESS, row] = board.cards_home == DECK_SIZE
                 flags[ILLEGAL_ACTION, row] = episode.was_illegal
+                flags[IS_LISTED, row] = episode.start_index >= 0
                 counts[DEAL, row] = episode.deal
                 counts[CARDS_HOME, row] = board.cards_home
+                counts[START_INDEX, row] = max(episode.start_index, 0)
 
     @kernel
     def first_illegal(boards: Array, episodes: Array, games: Array, actions: Array) -> int:

@@ -25,9 +25,13 @@ from solitaire_env.core.rules import (
 Task: TypeAlias = Any  # one record of dtype TASK
 Episode: TypeAlias = Any  # one record of dtype EPISODE
 History: TypeAlias = Any  # an array, or None without `no_repeat`, whose code is then not compiled
-Starts: TypeAlias = Any  # "board" observations to draw from, or None where deals are drawn
+# None where deals are drawn. Else the "board" observations to draw from, and the running totals of
+# their weights, which end at WEIGHT_TOTAL, or are empty if all are as likely.
+Starts: TypeAlias = Any
 
 DRAW, HANDED_IN = -1, 0  # in place of a deal number
+UNLISTED = -1  # in place of an index into the starts
+WEIGHT_TOTAL = 2**53  # It divides 2**64, so that a draw below it has no bias.
 PLAYING, WON, EMPTY_MASK, ILLEGAL = range(4)
 
 _CARD_REWARDS = np.arange(DECK_SIZE + 1) / DECK_SIZE  # A table is quicker than a division.
@@ -56,6 +60,7 @@ EPISODE = np.dtype(
         ("hash", np.int64),  # This and the next two belong to the history.
         ("remembered", np.int32),
         ("filter_words", np.int32),
+        ("start_index", np.int32),
         ("status", np.int8),
         ("is_over", np.bool_),  # terminated or truncated
         ("was_illegal", np.bool_),
@@ -80,6 +85,17 @@ def _draw(episode: Episode, count: int) -> int:
 
 
 @helper
+def _draw_start(episode: Episode, count: int, totals: Array) -> int:
+    if len(totals) == 0:
+        return _draw(episode, count)
+    drawn, low, high = _draw(episode, WEIGHT_TOTAL), 0, count - 1
+    while low < high:  # to the first total that is above the number drawn
+        middle = (low + high) // 2
+        low, high = (low, middle) if totals[middle] > drawn else (middle + 1, high)
+    return low
+
+
+@helper
 def begin(
     task: Task,
     board: Board,
@@ -91,9 +107,12 @@ def begin(
     number: int,
 ) -> None:
     """Start an episode from a deal, a DRAW or a board HANDED_IN. `offer_moves` must follow."""
+    episode.start_index = UNLISTED
     if starts is not None:  # noqa: SIM102 (Numba drops a branch only on this test alone.)
         if number == DRAW:
-            load(board, starts[_draw(episode, len(starts))])
+            codes, totals = starts
+            episode.start_index = _draw_start(episode, len(codes), totals)
+            load(board, codes[episode.start_index])
             number = HANDED_IN
     if number == DRAW:
         if len(listed_deals):

@@ -9,14 +9,23 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.core import batch, history
-from solitaire_env.core.episode import DRAW, EPISODE, HANDED_IN, ILLEGAL, TASK
+from solitaire_env.core.episode import (
+    DRAW,
+    EPISODE,
+    HANDED_IN,
+    ILLEGAL,
+    TASK,
+    UNLISTED,
+    WEIGHT_TOTAL,
+)
 from solitaire_env.envs import pickles
 from solitaire_env.envs.observations import describe_card_action
 from solitaire_env.envs.settings import Settings
@@ -24,10 +33,18 @@ from solitaire_env.game import encoding
 from solitaire_env.game.deals import deal_number, head_start_rank
 from solitaire_env.game.layouts import ACTIONS, OBSERVATIONS
 from solitaire_env.game.position import Position, require_position, stack_codes, trusted_position
-from solitaire_env.game.starts import Starts, StartSet, are_positions, refuse_head_start, start_set
+from solitaire_env.game.starts import (
+    Starts,
+    StartSet,
+    are_positions,
+    refuse_head_start,
+    start_set,
+    start_weights,
+)
 from solitaire_env.game.variants import STEP_LIMIT, Variant
 
 Start = int | Position | None  # a deal number, a position, or a draw from the game's stream
+Result = TypeVar("Result")
 
 ASSIGNED_GENERATOR = -1  # Gymnasium's `np_random_seed` after an assignment to `np_random`
 MAX_GAMES = 2**20
@@ -36,7 +53,7 @@ MAX_REMEMBERED = 2**26  # by all the games of a batch under `no_repeat`, at 10 b
 _NO_LIMIT = 2**62
 _FIRST_HISTORY = 64
 _GAMES_PER_THREAD = 512  # With fewer, waking a thread costs more than it saves.
-_NO_ACTIONS = np.empty(0, np.int64)
+_EMPTY = np.empty(0, np.int64)
 
 
 class Step(NamedTuple):
@@ -52,9 +69,11 @@ class Step(NamedTuple):
 class Games:
     """Kernels check nothing, so a caller that other threads can reach holds `lock` throughout."""
 
-    deals: StartSet  # This and the next two are as last configured.
+    deals: StartSet  # This and the next three are as last configured.
     head_start: int
+    weights: Array | None
     step_limit: int | None
+    _listed: tuple[Array, Any]  # the kernels' `listed_deals` and `starts`
 
     def __init__(
         self, settings: Settings, count: int, step_limit: int | None = None, threads: int = 1
@@ -64,10 +83,13 @@ class Games:
         self.threads = threads
         self.lock = threading.RLock()
         self.is_dealt = False
+        self.has_listed_positions = False  # now or before, so a game may have a `start_index`
+        self.referees: tuple[Callable[..., Any], ...] = ()
         self.everyone = np.arange(count, dtype=np.int64)
         self.boards = encoding.new_boards(variant, count)
         self.episodes = np.zeros(count, EPISODE)
         self.episodes["stream"] = np.frombuffer(secrets.token_bytes(8 * count), np.uint64)
+        self.episodes["start_index"] = UNLISTED
         self.histories = (
             history.new_histories(count, _FIRST_HISTORY) if settings.no_repeat else None
         )
@@ -80,12 +102,12 @@ class Games:
         self.tasks["auto_play"] = settings.auto_play
         self.tasks["prune_symmetric"] = settings.prune_symmetric
         self.limit_steps(step_limit)
-        self._draw_from(settings.deals, settings.head_start)
+        self._draw_from(settings.deals, settings.head_start, None)
 
         self._dealt_cells = encoding.dealt_cells(variant)
         shown, moves = OBSERVATIONS[settings.observation], ACTIONS[settings.actions]
         self.kernels = batch.kernels_for(shown.write, moves.find_move, moves.write_mask)
-        self.observation_shape, self.observation_dtype = shown.shape(variant), shown.dtype
+        self.observation_shape, self.observation_dtype = shown.shape(variant), np.dtype(shown.dtype)
         self.num_actions = settings.num_actions
 
     def limit_steps(self, step_limit: int | None) -> None:
@@ -93,25 +115,55 @@ class Games:
         self.step_limit = step_limit
         self.tasks["step_limit"] = min(step_limit or _NO_LIMIT, _NO_LIMIT)
 
-    def configure(self, deals: Starts | None, head_start: int | None) -> None:
-        """Change what later resets deal. Nothing changes unless both values are good."""
+    def configure(
+        self, deals: Starts | None, head_start: int | None, weights: ArrayLike | None
+    ) -> None:
+        """Change what later resets deal. Nothing changes unless all values are good."""
         starts = self.deals if deals is None else start_set(deals, self.variant)
         rank = self.head_start if head_start is None else head_start_rank(head_start)
         refuse_head_start(starts, rank)
-        if deals is None:
-            self.tasks["head_start"] = self.head_start = rank
+        checked = None if weights is None else start_weights(weights, starts)
+        if deals is not None:
+            self._draw_from(starts, rank, checked)
+        elif checked is not None:
+            self._weigh(self._listed[1][0], checked)
         else:
-            self._draw_from(starts, rank)
+            self.tasks["head_start"] = self.head_start = rank
 
-    def _draw_from(self, starts: StartSet, head_start: int) -> None:
-        boards = stack_codes(list(starts)) if are_positions(starts) else None
-        is_listed = boards is None and not isinstance(starts, range)
-        if isinstance(starts, range):
+    def _draw_from(self, starts: StartSet, head_start: int, weights: Array | None) -> None:
+        if are_positions(starts):
+            self._weigh(stack_codes(list(starts)), weights)
+        elif isinstance(starts, range):
             whole = starts.start, starts.step, len(starts)
             self.tasks[["first_deal", "deal_stride", "deal_count"]] = whole
-        self._listed = np.array(starts if is_listed else (), np.int64), boards
+            self._listed, self.weights = (_EMPTY, None), None
+        else:
+            self._listed, self.weights = (np.array(starts, np.int64), None), None
         self.tasks["head_start"] = self.head_start = head_start
         self.deals = starts
+
+    def _weigh(self, boards: Array, weights: Array | None) -> None:
+        totals = _EMPTY
+        if weights is not None:
+            sums = np.cumsum(weights / weights.max())  # The division keeps the sum finite.
+            totals = (sums / sums[-1] * WEIGHT_TOTAL).astype(np.int64)
+        self.has_listed_positions = True
+        self._listed, self.weights = (_EMPTY, (boards, totals)), weights
+
+    def refereed(
+        self, referee: Callable[..., Any], call: Callable[..., Result], *arguments: Any
+    ) -> Result:
+        """Make a wrapper's call, in which the environment itself asks `referee` about its games.
+
+        So all wrappers between the two see the referee's infos, and the endings that it calls for.
+        """
+        with self.lock:
+            others = self.referees
+            try:
+                self.referees = referee, *others
+                return call(*arguments)
+            finally:
+                self.referees = others
 
     def seed(self, seeds: dict[int, int]) -> None:
         """Restart the streams of deals, from a seed for each of some games."""
@@ -218,7 +270,7 @@ class Games:
 
     def show(self, games: Array) -> Step:
         """These games as they are now, with rewards of 0."""
-        return self.step(games, _NO_ACTIONS)
+        return self.step(games, _EMPTY)
 
     def masks(self) -> Array:
         """Each game's allowed actions, as bools."""
@@ -259,7 +311,7 @@ class Games:
             )
         return history.capacity(self.histories) - longest
 
-    def _state(self) -> tuple[Array, Array, Array, Array | None, Array, Array | None, Array]:
+    def _state(self) -> tuple[Any, ...]:
         records = self.tasks, self.boards, self.episodes, self.histories
         return *records, *self._listed, self._dealt_cells
 
@@ -275,6 +327,7 @@ class Games:
                 step_limit=self.step_limit,
                 deals=self.deals,
                 head_start=self.head_start,
+                weights=self.weights,
                 boards=encoding.codes_of(self.variant, self.boards).copy(),
                 counters={name: episodes[name].copy() for name in pickles.COUNTERS},
                 ended_illegally=episodes["status"] == ILLEGAL,
@@ -287,10 +340,11 @@ class Games:
         # Copies, since Ray unpickles arrays as read-only views, which kernels cannot take.
         codes, changes = state["boards"].copy(), state["changes"].copy()
         Games.__init__(self, state["settings"], len(codes), state["step_limit"], state["threads"])
-        self._draw_from(state["deals"], state["head_start"])
+        self._draw_from(state["deals"], state["head_start"], state["weights"])
         episodes = self.episodes
         for name in pickles.COUNTERS:
             episodes[name] = state["counters"][name]
+        self.has_listed_positions |= bool((episodes["start_index"] != UNLISTED).any())
         episodes["status"][state["ended_illegally"]] = ILLEGAL
         episodes["actions"][:, : state["last_actions"].shape[1]] = state["last_actions"]
         while self.histories is not None and history.capacity(self.histories) <= changes.shape[1]:

@@ -1,17 +1,18 @@
-"""What a pickled batch of games holds, whichever release wrote it."""
+"""What a pickled batch of games holds, in any version of the format."""
 
 from typing import Any, TypedDict, cast
 
 import numpy as np
 
 from solitaire_env.aliases import Array
+from solitaire_env.core.episode import UNLISTED
 from solitaire_env.envs.settings import Settings
 from solitaire_env.files import check_version
 from solitaire_env.game.encoding import board_size
 from solitaire_env.game.starts import StartSet
 
-FORMAT_VERSION = 3  # Release 0.1.0 wrote none.
-COUNTERS = ("stream", "deal", "steps", "is_over", "was_illegal", "played")
+FORMAT_VERSION = 4  # A pickle that states none has version 1.
+COUNTERS = ("stream", "deal", "steps", "is_over", "was_illegal", "played", "start_index")
 
 _OLD_NO_LIMIT, _OLD_ILLEGAL = 2**62, 3
 
@@ -25,6 +26,7 @@ class State(TypedDict):
     step_limit: int | None
     deals: StartSet
     head_start: int
+    weights: Array | None
     boards: Array  # "board" observations, or zeros before the first reset
     counters: dict[str, Array]
     ended_illegally: Array
@@ -35,10 +37,18 @@ class State(TypedDict):
 
 
 def upgraded(stored: dict[str, Any]) -> State:
-    """Versions 1 and 2 held the kernels' records as they then were."""
-    check_version("this pickled environment", {"format_version": 1} | stored, FORMAT_VERSION)
-    if "tasks" not in stored:
-        return cast(State, stored)
+    """A pickle of any version, in the present one."""
+    stored = {"format_version": 1} | stored
+    check_version("this pickled environment", stored, FORMAT_VERSION)
+    state = _from_records(stored) if stored["format_version"] < 3 else cast(State, stored)
+    if stored["format_version"] < 4:  # It has no weights, and no game knows its place in the list.
+        state["weights"] = None
+        state["counters"]["start_index"] = np.full(len(state["boards"]), UNLISTED)
+    return state
+
+
+def _from_records(stored: dict[str, Any]) -> State:
+    """Versions 1 and 2 hold the kernels' own records."""
     task, episodes, settings = stored["tasks"][0], stored["episodes"], stored["settings"]
     first, stride, count = (int(task[name]) for name in ("first_deal", "deal_stride", "deal_count"))
     listed = tuple(stored["_listed_deals"].tolist())
@@ -49,8 +59,9 @@ def upgraded(stored: dict[str, Any]) -> State:
         step_limit=None if task["step_limit"] == _OLD_NO_LIMIT else int(task["step_limit"]),
         deals=listed or range(first, first + stride * count, stride),
         head_start=int(task["head_start"]),
+        weights=None,
         boards=stored["boards"]["slots"][:, : board_size(settings.variant)],
-        counters={name: episodes[name] for name in COUNTERS},
+        counters={name: episodes[name] for name in COUNTERS[:-1]},
         ended_illegally=episodes["status"] == _OLD_ILLEGAL,
         last_actions=episodes["actions"][:, : episodes["played"].max()],
         changes=_old_changes(
@@ -63,7 +74,7 @@ def _old_changes(stored: dict[str, Any], counts: Array) -> Array:
     changes = np.zeros((len(counts), counts.max(), 2), np.int8)
     for game in np.flatnonzero(counts):
         count = counts[game]
-        if "keys" in stored:  # Version 1 kept what every card lay on, in every position.
+        if "keys" in stored:  # Version 1 holds what every card lay on, in every position.
             unders = stored["keys"][game, : count + 1].view(np.int8)
             cards = (unders[:-1] != unders[1:]).argmax(axis=1)
             left = unders[np.arange(count), cards]

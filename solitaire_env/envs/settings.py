@@ -20,6 +20,7 @@ OnIllegal = Literal["ignore", "terminate", "raise"]
 RenderMode = Literal["ansi", "rgb_array", "human"]
 
 HELPS = ("auto_play", "prune_symmetric", "no_repeat")
+SPACE_KEYWORDS = "solitaire_keywords"  # Saved models hold this attribute, so it keeps its name.
 RENDER_MODES = get_args(RenderMode)
 
 
@@ -107,6 +108,17 @@ class Settings:
             return space
         mask_space = spaces.Box(0, 1, (self.num_actions,), np.int8)
         return spaces.Dict(dict(zip(self.mask_keys, (space, mask_space), strict=True)))
+
+    def action_space(self) -> spaces.Space[Any]:
+        """One game's actions. A model keeps this space, and so knows what it was trained with."""
+        space: spaces.Space[Any] = spaces.Discrete(self.num_actions)
+        vars(space)[SPACE_KEYWORDS] = self.agent_keywords()
+        return space
+
+    def agent_keywords(self) -> dict[str, Any]:
+        """The keywords that an agent must be scored with, as plain data."""
+        recorded = self.recorded_keywords()
+        return {name: recorded[name] for name in ("observation", "actions", "mask_keys", *HELPS)}
 
     def with_mask(self, observation: Any, mask: Any) -> Any:
         """The observation as `mask_keys` asks for it."""

@@ -1,10 +1,11 @@
 """The single Gymnasium environment."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from typing_extensions import Unpack
 
@@ -12,16 +13,18 @@ from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.core import batch
 from solitaire_env.core.board import DECK_SIZE
+from solitaire_env.core.episode import UNLISTED
+from solitaire_env.envs.base import BaseEnv
 from solitaire_env.envs.batch import ASSIGNED_GENERATOR, Games, reset_options
-from solitaire_env.envs.settings import RENDER_MODES, EnvKeywords, Settings
-from solitaire_env.envs.specs import storable
+from solitaire_env.envs.settings import HELPS, RENDER_MODES, EnvKeywords, Settings
 from solitaire_env.game.position import Position
-from solitaire_env.game.starts import Starts
 from solitaire_env.game.variants import Variant
 from solitaire_env.rendering import RENDER_FPS, Renderer
 
+_INT8 = np.dtype(np.int8)  # quicker for `np.empty` than the type
 
-class SolitaireEnv(gym.Env[Any, Any]):
+
+class SolitaireEnv(BaseEnv, gym.Env[Any, Any]):
     """One game of an open solitaire, such as Eight Off or HalfCell. All 52 cards are face up.
 
     Actions:
@@ -48,7 +51,8 @@ class SolitaireEnv(gym.Env[Any, Any]):
 
     Info:
         `action_mask` (int8), `deal` (0 for a position that was handed in), `cards_home`,
-        `is_success` and `illegal_action`.
+        `is_success` and `illegal_action`. An episode that was drawn from a list of positions
+        also has `start_index`, its place in that list, from 0.
 
     Limits:
         A first position with an empty mask ends at its first step, with reward 0. `no_repeat` takes
@@ -99,6 +103,8 @@ class SolitaireEnv(gym.Env[Any, Any]):
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+    _start_index = UNLISTED
+    _last_info: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(self, game: str | Variant, **keywords: Unpack[EnvKeywords]) -> None:
         self._settings = settings = Settings.of(game, keywords)
@@ -109,21 +115,7 @@ class SolitaireEnv(gym.Env[Any, Any]):
         self._is_running = False
         self.render_mode = settings.render_mode
         self.observation_space = settings.observation_space()
-        self.action_space = gym.spaces.Discrete(self._num_actions)
-
-    @property
-    def spec(self) -> EnvSpec | None:
-        """How `gym.make` made this environment. Its `to_json` takes a range of deals too."""
-        return vars(self).get("spec")
-
-    @spec.setter
-    def spec(self, spec: EnvSpec | None) -> None:
-        vars(self)["spec"] = storable(spec)
-
-    @property
-    def variant(self) -> Variant:
-        """The rules."""
-        return self._settings.variant
+        self.action_space = settings.action_space()
 
     @property
     def position(self) -> Position:
@@ -145,19 +137,6 @@ class SolitaireEnv(gym.Env[Any, Any]):
         self._require_reset("action_masks()")
         with self._games.lock:
             return np.asarray(self._games.masks()[0])
-
-    def configure(self, *, deals: Starts | None = None, head_start: int | None = None) -> None:
-        """Change the deals or the head start, from the next reset on.
-
-        Args:
-            deals: A named set, a range, or deal numbers or `Position`s. None changes nothing.
-            head_start: Ranks up to this one, from 0 to 12, start home. None changes nothing.
-
-        Raises:
-            ValueError: A value is not allowed. Then neither takes effect.
-        """
-        with self._games.lock:
-            self._games.configure(deals, head_start)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -181,6 +160,10 @@ class SolitaireEnv(gym.Env[Any, Any]):
         if seed is not None:
             seed = checks.whole_number("seed", seed, 0)
         with games.lock:
+            # SB3's `Monitor` has put its record of the episode in the last info. A saved model
+            # keeps its latest records, and so knows the helps of its last training.
+            if isinstance(episode := self._last_info.get("episode"), dict):
+                episode.update({name: getattr(self._settings, name) for name in HELPS})
             super().reset(seed=seed)
             if seed is not None:
                 games.seed({0: seed})
@@ -188,6 +171,7 @@ class SolitaireEnv(gym.Env[Any, Any]):
                 games.seed_from(self.np_random, games.everyone)
             games.start(games.everyone, [start])
             self._deal = int(games.episodes["deal"][0])
+            self._start_index = int(games.episodes["start_index"][0])
             observation, _, _, _, info = self._advance(batch.KEEP)
         return observation, info
 
@@ -219,7 +203,7 @@ class SolitaireEnv(gym.Env[Any, Any]):
             return self._advance(action)
 
     def _advance(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        games, mask = self._games, np.empty(self._num_actions, np.int8)
+        games, mask = self._games, np.empty(self._num_actions, _INT8)
         observation = np.empty(games.observation_shape, games.observation_dtype)
         reward, terminated, cards_home, illegal = games.kernels.step_game(
             games.tasks, games.boards, games.episodes, games.histories, action, observation, mask
@@ -227,14 +211,21 @@ class SolitaireEnv(gym.Env[Any, Any]):
         self._is_running = not terminated
         if self.render_mode == "human":
             self.render()
-        info = {
+        self._last_info = info = {
             "action_mask": mask,
             "deal": self._deal,
             "cards_home": cards_home,
             "is_success": cards_home == DECK_SIZE,
             "illegal_action": illegal,
         }
-        return self._settings.with_mask(observation, mask), reward, terminated, False, info
+        if self._start_index != UNLISTED:
+            info["start_index"] = self._start_index
+        for referee in games.referees:  # Each adds to `info`.
+            if referee(info) and action != batch.KEEP:  # A new game gets its first move.
+                self._is_running, terminated = False, True
+        if self._settings.mask_keys:
+            observation = self._settings.with_mask(observation, mask)
+        return observation, reward, terminated, False, info
 
     def render(self) -> Any:
         """Text for "ansi", an RGB array for "rgb_array", and else None.
@@ -250,6 +241,9 @@ class SolitaireEnv(gym.Env[Any, Any]):
     def close(self) -> None:
         """Close the "human" window, if one is open."""
         self._renderer.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_last_info": {}}  # Wrappers may have put anything in it.
 
     def _require_reset(self, what: str) -> None:
         if self._deal is None:

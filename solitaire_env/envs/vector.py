@@ -1,11 +1,9 @@
 """The native vector environment: one kernel call steps all games."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, Literal, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -15,6 +13,7 @@ from typing_extensions import Unpack
 from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.core import batch
+from solitaire_env.envs.base import BaseEnv
 from solitaire_env.envs.batch import (
     ASSIGNED_GENERATOR,
     MAX_GAMES,
@@ -30,20 +29,17 @@ from solitaire_env.envs.settings import (
     Settings,
     check_keywords,
 )
-from solitaire_env.envs.specs import storable
 from solitaire_env.game.position import Position
-from solitaire_env.game.starts import Starts
 from solitaire_env.game.variants import STEP_LIMIT, Variant
 from solitaire_env.rendering import RENDER_FPS, Renderer
 
 AutoresetName = Literal["NextStep", "SameStep", "Disabled"]
-# Takes some games. It gives infos of its own with a row for each, and whether each should end.
-Referee: TypeAlias = Callable[[Array], tuple[dict[str, Array], Array]]
 
 _OWN_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode", "threads")
+_SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED  # Enums are slow to read.
 
 
-class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
+class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
     """Many games at once. It returns what `SyncVectorEnv` would, from the same seed.
 
     Each game has the spaces, rewards, endings and info that `SolitaireEnv` describes.
@@ -71,7 +67,6 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
-    _referees: tuple[Referee, ...] = ()
 
     def __init__(
         self,
@@ -95,26 +90,15 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = settings.render_mode
         self.single_observation_space = settings.observation_space()
-        self.single_action_space = spaces.Discrete(settings.num_actions)
+        self.single_action_space = settings.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-    @property
-    def spec(self) -> EnvSpec | None:
-        """How `gym.make_vec` made this environment. Its `to_json` takes a range of deals too."""
-        return vars(self).get("spec")
-
-    @spec.setter
-    def spec(self, spec: EnvSpec | None) -> None:
+    def _adopt(self, spec: EnvSpec | None) -> None:
         # From a spec with no limit, `gym.make_vec` passes nothing, and our default would apply.
         if spec and spec.max_episode_steps is None and "max_episode_steps" not in spec.kwargs:
             self._games.limit_steps(None)
-        vars(self)["spec"] = storable(spec)
-
-    @property
-    def variant(self) -> Variant:
-        """The rules."""
-        return self._settings.variant
+        super()._adopt(spec)
 
     @property
     def positions(self) -> list[Position]:
@@ -136,19 +120,6 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
         self._require_reset("action_masks()")
         with self._games.lock:
             return self._games.masks()
-
-    def configure(self, *, deals: Starts | None = None, head_start: int | None = None) -> None:
-        """Change the deals or the head start, from each game's next reset on.
-
-        Args:
-            deals: A named set, a range, or deal numbers or `Position`s. None changes nothing.
-            head_start: Ranks up to this one, from 0 to 12, start home. None changes nothing.
-
-        Raises:
-            ValueError: A value is not allowed. Then neither takes effect.
-        """
-        with self._games.lock:
-            self._games.configure(deals, head_start)
 
     def reset(
         self,
@@ -189,7 +160,7 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
             step = self._games.show(self._games.everyone)
             notes: dict[str, Array] = {}
             self._ask_referees(games, notes)
-            return self._observations(step), _infos(step, notes, chosen)
+            return self._observations(step), self._infos(step, notes, chosen)
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         """Play an action in each game.
@@ -206,9 +177,9 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
                 `no_repeat` can remember no more. All games then stay as they were.
         """
         self._require_reset("step()")
-        games, mode, finals = self._games, self.autoreset_mode, {}
+        games, mode = self._games, self.autoreset_mode
         with games.lock:
-            if mode is AutoresetMode.DISABLED and (is_over := games.episodes["is_over"]).any():
+            if mode is _DISABLED and (is_over := games.episodes["is_over"]).any():
                 raise ResetNeeded(
                     f"game {is_over.argmax()} has ended; "
                     "call reset(options={'reset_mask': ...}) first"
@@ -216,15 +187,17 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
             step = games.step(games.everyone, games.checked_actions(games.everyone, actions))
             terminated, truncated = step.flags[batch.TERMINATED], step.flags[batch.TRUNCATED]
             notes: dict[str, Array] = {}
-            if self._referees:
+            if games.referees:
                 # A game that this step has only dealt gets its first move.
                 ends = self._ask_referees(games.everyone, notes) & (games.episodes["steps"] > 0)
                 terminated |= ends
                 games.episodes["is_over"] |= ends
-            if mode is AutoresetMode.SAME_STEP and (is_over := terminated | truncated).any():
+            if mode is _SAME_STEP and (is_over := terminated | truncated).any():
                 finals = self._restart_at_once(step, notes, is_over)
-            observations = self._observations(step)
-        return observations, step.rewards, terminated, truncated, _infos(step, notes) | finals
+                infos = self._infos(step, notes) | finals
+            else:
+                infos = self._infos(step, notes)
+            return self._observations(step), step.rewards, terminated, truncated, infos
 
     def render(self) -> Any:
         """A tuple with a frame or text for each game. The "human" window shows the first.
@@ -251,21 +224,39 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
             self.render()
         return self._settings.with_mask(step.observations, step.masks)
 
-    @contextmanager
-    def _refereed_by(self, referee: Referee) -> Iterator[None]:
-        """Let a wrapper see games before they restart, and end them where inner wrappers see it."""
-        with self._games.lock:
-            others = self._referees
-            try:
-                self._referees = referee, *others
-                yield
-            finally:
-                self._referees = others
+    def _infos(
+        self, step: Step, notes: dict[str, Array], chosen: Array | None = None
+    ) -> dict[str, Any]:
+        """Gymnasium's layout: `_key` says which games have `key`, and the others hold zeros."""
+        flags, counts = step.flags, step.counts
+        present = np.empty((5, self.num_envs), np.bool_)
+        present.fill(True)
+        infos = {
+            "action_mask": step.masks,
+            "_action_mask": present[0],
+            "deal": counts[batch.DEAL],
+            "_deal": present[1],
+            "cards_home": counts[batch.CARDS_HOME],
+            "_cards_home": present[2],
+            "is_success": flags[batch.IS_SUCCESS],
+            "_is_success": present[3],
+            "illegal_action": flags[batch.ILLEGAL_ACTION],
+            "_illegal_action": present[4],
+        }
+        for key, rows in notes.items():
+            infos[key], infos[f"_{key}"] = rows, present[0].copy()
+        if self._games.has_listed_positions:
+            is_listed = flags[batch.IS_LISTED]
+            if np.count_nonzero(is_listed if chosen is None else is_listed & chosen):
+                infos["start_index"], infos["_start_index"] = counts[batch.START_INDEX], is_listed
+        if chosen is None:
+            return infos
+        return {key: _only(rows, chosen) for key, rows in infos.items()}
 
     def _ask_referees(self, games: Array, notes: dict[str, Array]) -> Array:
-        """Write these games' rows of `notes`, and return which of them should end."""
+        """Write the referees' infos to these games' rows of `notes`, and say which should end."""
         should_end = np.zeros(len(games), np.bool_)
-        for referee in self._referees:
+        for referee in self._games.referees:
             found, ends = referee(games)
             should_end |= ends
             for key, rows in found.items():
@@ -286,7 +277,7 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
         finals = {
             "final_obs": final_obs,
             "_final_obs": is_over,
-            "final_info": _infos(step, notes, is_over),
+            "final_info": self._infos(step, notes, is_over),
             "_final_info": is_over.copy(),
         }
         self._games.start(ended)
@@ -336,27 +327,6 @@ class SolitaireVectorEnv(VectorEnv[Any, Any, Any]):
 
 def _is_sequence(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
-
-
-def _infos(step: Step, notes: dict[str, Array], chosen: Array | None = None) -> dict[str, Any]:
-    """Gymnasium's layout: `_key` says which games have `key`, and the others hold zeros."""
-    present = np.empty((5, len(step.rewards)), np.bool_)
-    present.fill(True)
-    infos = {
-        "action_mask": step.masks,
-        "_action_mask": present[0],
-        "deal": step.counts[batch.DEAL],
-        "_deal": present[1],
-        "cards_home": step.counts[batch.CARDS_HOME],
-        "_cards_home": present[2],
-        "is_success": step.flags[batch.IS_SUCCESS],
-        "_is_success": present[3],
-        "illegal_action": step.flags[batch.ILLEGAL_ACTION],
-        "_illegal_action": present[4],
-    }
-    for key, rows in notes.items():
-        infos[key], infos[f"_{key}"] = rows, present[0].copy()
-    return infos if chosen is None else {key: _only(rows, chosen) for key, rows in infos.items()}
 
 
 def _only(values: Array, chosen: Array) -> Array:

@@ -46,6 +46,8 @@ class Job(Generic[Item]):
     convert: Callable[[Record], Item]
     upgrade: Callable[[Record], Record] = dict  # an earlier summary, as this release writes it
     most_in_memory: int = 10_000_000  # deals, in a job without a folder
+    # Takes a stored chunk as `work` would, and its records. It raises if they are not this job's.
+    check_stored: Callable[[tuple[int, Any], list[Record]], None] | None = None
 
 
 def distinct_deals(deals: Starts, variant: Variant) -> StartSet:
@@ -171,13 +173,11 @@ def _earlier_summary(job: Job[Any], folder: Path, summary: Record) -> Record:
     files.require_same_settings(folder, earlier, settings)
     if summary.get("agent_fingerprint") != earlier.get("agent_fingerprint"):
         release = earlier["versions"]["solitaire-env"]
-        error = OtherWeightsError(
+        raise ValueError(
             f"cannot resume {folder}: it was begun by {earlier['agent']} with other weights or "
             f"state (the agent_fingerprint differs), under release {release}; "
-            "load_agent and load_pretrained take the names of earlier pretrained weights"
+            "shipped weights also have names by version, such as pretrained-v3"
         )
-        error.agent = earlier["agent"]
-        raise error
     return earlier | settings  # These are equal, but an upgrade may have put them in another order.
 
 
@@ -212,6 +212,8 @@ def _keep_whole_chunks(job: Job[Any], path: Path, counts: Counter[str]) -> int:
             records = _read_chunk(file, deals)
             if records is None:
                 break
+            if job.check_stored and not done:
+                job.check_stored((0, deals), records)
             for record in records:
                 job.count(counts, record)
             done, end = done + len(deals), file.tell()

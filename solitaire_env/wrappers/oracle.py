@@ -1,11 +1,11 @@
 """The oracle around an environment: at every step, whether the game can still be won."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, SupportsFloat, TypeVar
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.error import ResetNeeded
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
@@ -21,6 +21,7 @@ from solitaire_env.solver.oracle import Oracle
 from solitaire_env.solver.solutions import DEFAULT_MAX_STATES, checked_limits
 
 _Core = TypeVar("_Core")
+_Result = TypeVar("_Result", bound=tuple[Any, ...])
 
 
 class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
@@ -37,7 +38,7 @@ class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         env: A `SolitaireEnv`, bare or wrapped.
         label_actions: Whether to label the actions too.
         end_when_lost: Whether a step that leaves the game proven lost terminates the episode.
-            Wrappers inside this one do not see that ending.
+            Wrappers inside this one, such as SB3's `Monitor`, see that ending too.
         max_states: The positions that one search may store before it gives up.
 
     Raises:
@@ -69,16 +70,13 @@ class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         gym.Wrapper.__init__(self, env)
         self._ends_when_lost = end_when_lost
         self._oracle = Oracle(self._core.variant, 1, label_actions, max_states)
-        self._has_ended = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Reset the environment, and label the first position."""
-        observation, info = self.env.reset(seed=seed, options=options)
-        self._has_ended = False
-        self._add_labels(info)
-        return observation, info
+        reset = partial(self.env.reset, seed=seed, options=options)
+        return self._labelled(self._core._games.refereed(self._judge, reset))
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         """Step the environment, and label the new position.
@@ -86,19 +84,21 @@ class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         Raises:
             ResetNeeded: The episode has ended.
         """
-        if self._has_ended:
-            raise ResetNeeded("the game is lost and has ended; call reset() before the next step()")
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        self._add_labels(info)
-        if self._ends_when_lost and not terminated and info["winnable"] == LOST:
-            self._has_ended = terminated = True
-        return observation, reward, terminated, truncated, info
+        return self._labelled(self._core._games.refereed(self._judge, self.env.step, action))
 
-    def _add_labels(self, info: dict[str, Any]) -> None:
+    def _labelled(self, result: _Result) -> _Result:
+        if "winnable" not in result[-1]:  # An inner wrapper made an info of its own.
+            with self._core._games.lock:
+                self._judge(result[-1])
+        return result
+
+    def _judge(self, info: dict[str, Any]) -> bool:
         games = self._core._games
-        with games.lock:
-            for key, rows in _labels(self._oracle, games, games.everyone).items():
-                info[key] = rows[0]
+        found = self._oracle.label(games.boards, games.everyone)
+        info["winnable"] = label = found[0, -1]
+        if found.size > 1:
+            info["action_labels"] = _action_labels(found, games, games.everyone)[0]
+        return self._ends_when_lost and label == LOST
 
 
 class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
@@ -147,34 +147,35 @@ class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
         """Reset all games, or those in the option "reset_mask", and label their positions."""
-        with self._core._refereed_by(self._judge):
-            return self.env.reset(seed=seed, options=options)  # type: ignore[arg-type]
+        reset = partial(self.env.reset, seed=seed, options=options)  # type: ignore[arg-type]
+        return self._core._games.refereed(self._judge, reset)
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         """Step all games, and label their new positions."""
-        core = self._core
-        with core._refereed_by(self._judge):
-            is_over = core._games.episodes["is_over"]
-            if core.autoreset_mode is AutoresetMode.SAME_STEP and is_over.any():
-                core.reset(options={"reset_mask": is_over.copy()})  # left so by Ctrl-C in a search
-            return self.env.step(actions)
+        return self._core._games.refereed(self._judge, self._step, actions)
+
+    def _step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
+        core, is_over = self._core, self._core._games.episodes["is_over"]
+        if core.autoreset_mode is AutoresetMode.SAME_STEP and is_over.any():
+            core.reset(options={"reset_mask": is_over.copy()})  # left so by Ctrl-C in a search
+        return self.env.step(actions)
 
     def _judge(self, rows: Array) -> tuple[dict[str, Array], Array]:
-        labels = _labels(self._oracle, self._core._games, rows)
+        games = self._core._games
+        found = self._oracle.label(games.boards, rows)
+        labels = {"winnable": found[:, -1]}
+        if found.shape[1] > 1:
+            labels["action_labels"] = _action_labels(found, games, rows)
         return labels, (labels["winnable"] == LOST) & self._ends_when_lost
 
 
-def _labels(oracle: Oracle, games: Games, rows: Array) -> dict[str, Array]:
-    """The infos of these games, with the labels of actions in their own action space."""
-    found = oracle.label(games.boards, rows)
-    winnable, by_action = found[:, -1], found[:, :-1]
-    if not by_action.size:
-        return {"winnable": winnable}
-    if games.settings.actions == "cards":
-        # An illegal card action stands for pair action 0, which is illegal too.
-        pairs = card_actions(games.variant, encoding.codes_of(games.variant, games.boards)[rows])
-        by_action = np.take_along_axis(by_action, pairs, axis=1)
-    return {"winnable": winnable, "action_labels": by_action}
+def _action_labels(found: Array, games: Games, rows: Array) -> Array:
+    """The labels that the oracle found for these games' actions, in their own action space."""
+    if games.settings.actions == "pairs":
+        return found[:, :-1]
+    # An illegal card action stands for pair action 0, which is illegal too.
+    pairs = card_actions(games.variant, encoding.codes_of(games.variant, games.boards)[rows])
+    return np.take_along_axis(found, pairs, axis=1)
 
 
 def _core_of(env: object, kind: type[_Core]) -> _Core:

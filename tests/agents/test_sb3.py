@@ -247,3 +247,22 @@ def test_the_vec_env_renders_to_a_window_and_times_its_episodes():
     assert envs.render() is None
     assert set(envs.step(np.zeros(2, int))[3][1]["episode"]) == {"r", "l", "t"}
     envs.close()
+
+
+def test_each_episode_names_its_start_and_its_helps():
+    starts = [Position.deal("HalfCell", deal) for deal in (32_001, 32_002, 32_003)]
+    envs = SolitaireVecEnv("HalfCell-v0", 2, deals=starts, max_episode_steps=1, auto_play=True)
+    envs.configure(weights=[0, 1, 0])
+    envs.reset()
+    envs.env_method("configure", weights=[0, 0, 1])
+    info = envs.step(np.zeros(2, int))[3][1]
+    assert (info["start_index"], envs.reset_infos[1]["start_index"]) == (1, 2)
+    assert (info["episode"]["auto_play"], info["episode"]["no_repeat"]) == (True, False)
+    assert envs.action_space.solitaire_keywords["auto_play"]
+
+
+def test_a_monitors_episodes_name_their_helps():
+    envs = make_vec_env(partial(gym.make, "HalfCell-v0", 1, no_repeat=True))
+    envs.reset()
+    episode = envs.step([0])[3][0]["episode"]
+    assert (episode["auto_play"], episode["no_repeat"]) == (False, True)

@@ -1,6 +1,7 @@
 """What other libraries expect of a Gymnasium environment."""
 
 import pickle
+from contextlib import closing
 
 import gymnasium as gym
 import numpy as np
@@ -78,3 +79,18 @@ except ValueError as error:
     print(error)
 """)
     assert output == "num_envs must be an integer from 1 to 1048576, not 100000000\n"
+
+
+@pytest.mark.parametrize("mode", [None, "vector_entry_point", "sync", "async"])
+def test_the_helps_ride_on_an_action_space_that_is_plain_in_all_else(mode):
+    keywords = {"auto_play": True, "no_repeat": True, "observation": "board"}
+    if mode is None:
+        space = gym.make("HalfCell-v0", **keywords).action_space
+    else:
+        with closing(gym.make_vec("HalfCell-v0", 1, mode, **keywords)) as envs:
+            space = envs.single_action_space
+    stored = pickle.dumps(space)
+    assert b"solitaire_env" not in stored
+    assert space == gym.spaces.Discrete(156) == space
+    defaults = {"prune_symmetric": False, "actions": "pairs", "mask_keys": None}
+    assert pickle.loads(stored).solitaire_keywords == keywords | defaults

@@ -2,10 +2,11 @@ import pickle
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import HELPS, house_rules, random_actions
+from support import DATA, HELPS, house_rules, random_actions
 
 
 @given(house_rules(), st.fixed_dictionaries(dict.fromkeys(HELPS, st.booleans())), st.booleans())
@@ -32,3 +33,10 @@ def test_a_pickle_holds_none_of_the_kernels_records():
     arrays = [v for v in [*state.values(), *state["counters"].values()] if hasattr(v, "dtype")]
     assert {array.dtype.kind for array in arrays} == {"b", "i", "u"}
     assert state["boards"].shape == (2, 160)
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 pickled these samples' arrays")
+@pytest.mark.parametrize("name", ["env_no_repeat", "sb3_env"])
+def test_an_earlier_pickles_action_space_gains_its_helps(name):
+    env = pickle.loads((DATA / "v2" / "environments" / f"{name}.pickle").read_bytes())
+    assert env.action_space.solitaire_keywords["no_repeat"]

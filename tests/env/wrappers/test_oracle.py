@@ -310,3 +310,43 @@ def test_the_games_go_on_after_ctrl_c_in_the_oracle(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             envs.step(idle)
     assert envs.step(idle)[3].all()
+
+
+def test_sb3_counts_the_games_that_the_oracle_ends():
+    from stable_baselines3.common.env_util import make_vec_env
+
+    envs = make_vec_env(
+        partial(gym.make, "HalfCell-v0", deals=[11982]),
+        wrapper_class=partial(OracleWrapper, end_when_lost=True),
+        monitor_kwargs={"info_keywords": ("winnable",)},
+    )
+    envs.reset()
+    *_, [done], [info] = envs.step([0])
+    assert (done, info["episode"]["l"], info["episode"]["winnable"]) == (True, 1, -1)
+
+
+@pytest.mark.parametrize("name", ["RecordEpisodeStatistics", "Autoreset", "NormalizeReward"])
+def test_a_single_wrapper_does_the_same_inside_as_outside(monkeypatch, name):
+    monkeypatch.setattr("time.perf_counter", lambda: 0.0)
+    make = partial(gym.make, "HalfCell-v0", 7, head_start=4, cells=1)
+    wrapper, oracle = getattr(gym.wrappers, name), partial(OracleWrapper, end_when_lost=True)
+    inside, outside = oracle(wrapper(make())), wrapper(oracle(make()))
+    assert data_equivalence(inside.reset(seed=0), outside.reset(seed=0))
+    rng, ended_early = np.random.default_rng(0), 0
+    for _ in range(60):
+        action = random_actions(inside.unwrapped.action_masks(), rng)
+        *_, terminated, truncated, info = step = inside.step(action)
+        assert data_equivalence(step, outside.step(action))
+        ended_early += terminated and info["action_mask"].any()
+        if (terminated or truncated) and name != "Autoreset":
+            assert data_equivalence(inside.reset(), outside.reset())
+    assert ended_early
+
+
+def test_an_inner_wrappers_own_info_is_labelled_too():
+    class Passing(gym.Wrapper):
+        def step(self, _):
+            return None, 0.0, False, False, {}
+
+    env = OracleWrapper(Passing(gym.make("HalfCell-v0", deals=[11982])))
+    assert env.reset()[1]["winnable"] == env.step(0)[4]["winnable"] == -1
