@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from solitaire_env import checks
 from solitaire_env.aliases import Array
-from solitaire_env.envs.observations import positions_or_boards
+from solitaire_env.envs.observations import card_actions, positions_or_boards
 from solitaire_env.game import encoding
+from solitaire_env.game.layouts import ACTIONS, Actions
 from solitaire_env.game.position import Position, require_position, trusted_position
 from solitaire_env.game.variants import Variant
 from solitaire_env.solver.best_first import Search
@@ -55,6 +57,7 @@ def action_labels(
     max_states: int = DEFAULT_MAX_STATES,
     *,
     game: str | Variant | None = None,
+    actions: Actions = "pairs",
 ) -> NDArray[np.int8]:
     """For each position and action, whether the game can still be won after that action.
 
@@ -65,15 +68,15 @@ def action_labels(
         positions: One or more positions under the same rules, or an array of "board" observations.
         max_states: The positions that one search may store before it gives up.
         game: An id or a `Variant`. Boards need it, since they do not say their rules.
+        actions: The action space of the labels: "pairs" or "cards".
 
     Returns:
-        An int8 array of shape (positions, pair actions), or with the boards' leading axes: 1 if the
-        game can still be won, -1 if it cannot, and 0 if the action is illegal or the search gave
-        up.
+        An int8 array of shape (positions, actions), or with the boards' leading axes: 1 if the game
+        can still be won, -1 if it cannot, and 0 if the action is illegal or the search gave up.
 
     Raises:
         ValueError: There is no position, an item is not a `Position`, the rules are mixed, or
-            `max_states` is out of range.
+            another argument is out of range.
 
     Example:
         >>> from solitaire_env import Position, action_labels
@@ -84,14 +87,30 @@ def action_labels(
         array([ True, False])
     """
     variant, codes, axes = positions_or_boards(positions, game)
+    labels, _ = label_codes(variant, codes, actions, max_states)
+    return labels.reshape(*axes, labels.shape[1])
+
+
+def label_codes(
+    variant: Variant, codes: Array, actions: Actions, max_states: int
+) -> tuple[Array, Array]:
+    """For rows of checked "board" observations: the labels of their actions, and their own."""
+    count = ACTIONS[checks.one_of("actions", actions, ACTIONS)].count(variant)
     oracle = Oracle(variant, 1, True, max_states)
     boards = encoding.new_boards(variant, min(len(codes), _CHUNK))
-    labels = np.empty((len(codes), variant.num_actions), np.int8)
+    labels, winnable = np.empty((len(codes), count), np.int8), np.empty(len(codes), np.int8)
     for start in range(0, len(codes), _CHUNK):
-        chunk = codes[start : start + _CHUNK]
-        kernels.load_boards(boards, chunk)
-        labels[start : start + _CHUNK] = oracle.label(boards, np.arange(len(chunk)))[:, :-1]
-    return labels.reshape(*axes, variant.num_actions)
+        rows = slice(start, start + _CHUNK)
+        kernels.load_boards(boards, codes[rows])
+        found = oracle.label(boards, np.arange(len(codes[rows])))
+        winnable[rows], by_pair = found[:, -1], found[:, :-1]
+        labels[rows] = by_pair if actions == "pairs" else by_card(variant, codes[rows], by_pair)
+    return labels, winnable
+
+
+def by_card(variant: Variant, codes: Array, by_pair: Array) -> Array:
+    """An illegal card action gets the entry of pair action 0, which is illegal too."""
+    return np.take_along_axis(by_pair, card_actions(variant, codes), axis=1)
 
 
 class Oracle:
