@@ -1,0 +1,1 @@
+"""Positions with exact labels, to train on and to test with."""
