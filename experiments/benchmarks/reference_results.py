@@ -1,10 +1,11 @@
-"""Add a scorecard to the shipped reference results, and bring the manual's table up to date.
+"""Add scorecards to the shipped reference results, and bring the manual's tables up to date.
 
-    python experiments/benchmarks/reference_results.py runs/scored --rests-on "one move ahead"
+    python experiments/benchmarks/reference_results.py runs/scored
+    python experiments/benchmarks/reference_results.py --rescore HalfCell-v0 --out runs/rows
 
-The method and the track are by default the scorecard's own name and track. It replaces any row of
-the same rules and method. With no folder, it only works out every row's scores again from its
-games, which is due whenever `fewest_actions` changes.
+A scorecard needs a name and what it rests on, and replaces any row of the same rules and name.
+`--rescore` plays every row that rests on the game's `pretrained`, and goes on after a stop. With
+neither, each row's figures are worked out again, which is due whenever `fewest_actions` changes.
 """
 
 import argparse
@@ -12,42 +13,48 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-from solitaire_experiments.scorecard import reference, scores
+from solitaire_experiments import benchmark
+from solitaire_experiments.scorecard import reference, scores, tracks
+from solitaire_experiments.scorecard.scores import Scores
+from solitaire_experiments.scorecard.verification import verify_scorecard
 from solitaire_experiments.tables import markdown_table, markdown_text
 
 from solitaire_env import Variant, files
 from solitaire_env.game.variants import game_id
-from solitaire_env.jobs.folders import Record, version_fields, writers
 
 PAGE = Path(__file__).parents[2] / "docs" / "protocol.md"
-TRACKS = (*scores.TRACKS, None)
+TRACKS = (*tracks.TRACKS, None)
+ON_PRETRAINED = ("pretrained", "search")
 _TABLES = re.compile(r"(?<=<!-- reference -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
-def new_row(card: Record, method: str, track: str | None, rests_on: str) -> Record:
-    if track == "scratch" and (card["helps"] or len(card["seeds"]) < 3):
-        raise ValueError("the scratch track allows no helps, and needs three seeds or more")
-    if track == "search" and (card.get("track") != "search" or card["uncounted"]):
-        raise ValueError("the search track needs a counted search, scored with --track search")
-    return {
-        "id": game_id(Variant.of(card["id"])),
-        "rules": card.get("rules", {}),
-        "method": method,
-        "track": track,
-        "rests_on": rests_on.removesuffix("."),
-        **{name: card[name] for name in ("helps", "sampled")},
-        **scores.totals_of(card),
-        # An agent's name is often a path, which means nothing elsewhere.
-        "seeds": [{key: seed[key] for key in seed if key != "agent"} for seed in card["seeds"]],
-        **version_fields(writers([card])),
-    }
+def new_row(folder: Path) -> Scores:
+    card = scores.read_scores(folder)
+    if not (card["name"] and card["rests_on"]):
+        raise ValueError(f"{folder} needs --name and --rests-on; resume its benchmark with them")
+    if card["validation"] or card["uncounted"] or card["incomplete"]:
+        raise ValueError(f"{folder} is a dry run, uncounted or incomplete")
+    verify_scorecard(folder)
+    for seed in card["seeds"]:
+        seed["agent"] = card["name"]  # It is often a path, which means nothing elsewhere.
+    card["id"] = game_id(Variant.of(card["id"]))
+    return card
 
 
-def rescored(rows: list[Record]) -> list[Record]:
-    """The last row of each method under each set of rules, in the tables' order."""
-    latest = {(scores.variant_of(row), row["method"]): row for row in rows}.values()
+def play_again(row: Scores, out: Path, rests_on: str | None, jobs: int | None) -> Path:
+    """`rests_on` describes new weights. The other rows only refer to them."""
+    name, folder = str(row["name"]), out / f"{row['name']} {scores.format_game(row)}"
+    is_described = rests_on and name == "pretrained" and not row["rules"]
+    labels = {"name": name, "track": row["track"], "rests_on": rests_on if is_described else None}
+    benchmark(name, row["id"], out=folder, resume=True, jobs=jobs, **labels, **row["rules"])
+    return folder
+
+
+def in_order(rows: list[Scores]) -> list[Scores]:
+    """The last row of each method under each set of rules, with its figures worked out again."""
+    latest = {(scores.variant_of(row), row["name"]): row for row in rows}.values()
     return sorted(
-        (row | scores.totals_of(row) for row in latest),
+        (scores.scores_of(row, row["seeds"]) for row in latest),
         key=lambda row: (
             scores.format_game(row),
             TRACKS.index(row["track"]),
@@ -56,12 +63,13 @@ def rescored(rows: list[Record]) -> list[Record]:
     )
 
 
-def tables(rows: list[Record]) -> str:
+def tables(rows: list[Scores]) -> str:
     text = ""
     for game, own in groupby(rows, scores.format_game):
-        named = [(f"`{row['method']}`", row) for row in own]
+        named = [(f"`{row['name']}`", row) for row in own]
         cells = [
-            {"method": name, **scores.score_cells(row), "rests on": markdown_text(row["rests_on"])}
+            {"method": name, **scores.score_cells(row)}
+            | {"rests on": markdown_text(str(row["rests_on"]))}
             for name, row in named
         ]
         parts = [markdown_table(table) for table in (cells, scores.budget_rows(named)) if table]
@@ -73,21 +81,22 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("folder", type=Path, nargs="?", help="that `solitaire benchmark` wrote")
-    parser.add_argument("--method", help="the row's name")
-    parser.add_argument("--track", choices=[track or "none" for track in TRACKS])
-    parser.add_argument("--rests-on", metavar="TEXT", help="the training, and any look-ahead")
+    parser.add_argument("folders", type=Path, nargs="*", help="that `solitaire benchmark` wrote")
+    parser.add_argument("--rescore", metavar="GAME")
+    parser.add_argument("--out", type=Path, default=Path("runs/reference"), help="for --rescore")
+    parser.add_argument("--rests-on", metavar="TEXT", help="the training of the new `pretrained`")
+    parser.add_argument("--jobs", type=int)
     parser.add_argument("--file", type=Path, default=reference.REFERENCE_FILE)
     parser.add_argument("--page", type=Path, default=PAGE)
     options = parser.parse_args(arguments)
-    rows = reference.read_reference(options.file)
-    if options.folder:
-        card = scores.read_scores(options.folder)
-        method, track = options.method or card.get("name"), options.track or card.get("track")
-        if not (method and track and options.rests_on):
-            parser.error("a folder needs --method, --track and --rests-on")
-        rows.append(new_row(card, method, None if track == "none" else track, options.rests_on))
-    rows = rescored(rows)
+    rows = files.read_json(options.file, scores.FORMAT_VERSION)["results"]
+    if options.rescore:
+        game = game_id(Variant.of(options.rescore))
+        stale = [row for row in rows if row["id"] == game and row["name"] in ON_PRETRAINED]
+        options.folders += [
+            play_again(row, options.out, options.rests_on, options.jobs) for row in stale
+        ]
+    rows = in_order([*rows, *map(new_row, options.folders)])
     page = _TABLES.sub(lambda _: tables(rows), files.read_text(options.page))
     files.write_json(options.file, {"format_version": scores.FORMAT_VERSION, "results": rows})
     files.write_atomically(options.page, page)

@@ -66,10 +66,16 @@ class Entry:
     def runs(self) -> list[Path]:
         return [self.folder / f"seed-{seed}" for seed in range(self.options.seeds)]
 
+    @property
+    def is_shipped(self) -> bool:
+        return self.method in RESTS_ON and self.options.steps == STEPS
+
     def run(self) -> str:
         make = self._run_example if self.method in EXAMPLES else self._train
         agents = [make(seed, run) for seed, run in enumerate(self.runs)]
-        card = benchmark(agents, self.game, out=self.folder / "scores", resume=True, progress=False)
+        entry = {"track": "scratch", "rests_on": RESTS_ON[self.method]} if self.is_shipped else {}
+        job = {"out": self.folder / "scores", "resume": True, "progress": False}
+        card = benchmark(agents, self.game, name=self.method, **entry, **job)
         return f"{self.method}: {str(card).partition('Reference results')[0]}"
 
     def _train(self, seed: int, run: Path) -> Any:
@@ -115,15 +121,12 @@ class Entry:
 
 
 def ship(entries: list[Entry]) -> None:
-    for entry in (entry for entry in entries if entry.method in RESTS_ON):
-        row = ["--method", entry.method, "--track", "scratch", "--rests-on", RESTS_ON[entry.method]]
-        reference_results.main([str(entry.folder / "scores"), *row])
-    curves = [*reference.read_curves(), *(entry.curve() for entry in entries)]
+    reference_results.main([str(entry.folder / "scores") for entry in entries if entry.is_shipped])
+    curves = [*files.read_shipped(reference.CURVES_FILE)["curves"], *map(Entry.curve, entries)]
     newest = {(c["id"], ALL_METHODS.index(c["method"])): c for c in curves}
-    content = {"format_version": reference.CURVES_VERSION}
-    files.write_json(
-        reference.CURVES_FILE, content | {"curves": [newest[k] for k in sorted(newest)]}
-    )
+    content = {"format_version": 1, "curves": [newest[key] for key in sorted(newest)]}
+    files.write_json(reference.CURVES_FILE, content)
+    files.read_shipped.cache_clear()
     with figure(PLOT, 9, 3.8) as drawn:
         for axes, game in zip(drawn.subplots(1, 2, sharey=True), GAMES, strict=True):
             draw_curves(axes, reference.reference_curves(game), "steps")

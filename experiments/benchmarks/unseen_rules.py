@@ -80,7 +80,7 @@ def main() -> None:
         for place, (column, agent) in enumerate(agents.items()):
             folder = mixture / f"agent-{place + 1}" / name
             report = evaluate(agent, game, deals, out=folder, resume=True, **rules)
-            row[column] = rate_cell(report.win_rate, *report.interval)
+            row[column] = rate_cell(report.win_rate, report.interval)
         rows.append(row)
     print(markdown_table(rows))
 

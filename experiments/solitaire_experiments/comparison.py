@@ -12,7 +12,7 @@ import numpy as np
 
 from solitaire_env import Report
 from solitaire_env.aliases import Array
-from solitaire_env.envs.settings import HELPS, Settings
+from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation.report import format_game, format_helps, format_play
 from solitaire_env.evaluation.totals import count_episode, total_episodes
 from solitaire_env.game.variants import recorded_variant
@@ -83,7 +83,7 @@ class Entry:
 
 
 def _helps(report: Report) -> str:
-    return format_helps(report.summary["keywords"]).replace(", ".join(HELPS), "all")
+    return format_helps(report.summary["keywords"], brief=True)
 
 
 def _play(report: Report) -> str:
@@ -154,14 +154,14 @@ def differences(named: Sequence[tuple[str, dict[str, Any]]]) -> Iterator[str]:
         for name, conditions in named:
             holders.setdefault(str(conditions[condition]), name)
         if len(holders) > 1:
-            values = ", ".join(f"{value} in {name}" for value, name in holders.items())
+            values = "; ".join(f"{value} in {name}" for value, name in holders.items())
             yield f"the {condition} differ: {values}"
 
 
 def require_one_method(seeds: Sequence[tuple[str, dict[str, Any]]]) -> None:
     """Refuse to average what was played under different conditions."""
     for unlike in differences(seeds):
-        raise ValueError(f"these are not seeds of one method, since {unlike}; take each by itself")
+        raise ValueError(f"these are not seeds of one method, so give each by itself: {unlike}")
 
 
 def evaluation_conditions(report: Report) -> dict[str, Any]:
@@ -185,7 +185,7 @@ def game_conditions(game: str, keywords: dict[str, Any]) -> dict[str, Any]:
     settings = Settings.of(recorded_variant(game, keywords), others)
     return {
         **{f"rules ({name})": value for name, value in asdict(settings.variant).items()},
-        "helps": format_helps(keywords).replace(", ", " + "),
+        "helps": format_helps(keywords),
         "head starts": settings.head_start,
         "effects of an illegal action": settings.on_illegal,
     }

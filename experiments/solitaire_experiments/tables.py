@@ -87,7 +87,7 @@ def markdown_text(text: str) -> str:
 def latex_table(rows: Sequence[Row]) -> str:
     """A `tabular` that needs no package."""
     lines = _lines(rows)
-    columns = "".join("r" if _is_figures(cells) else "l" for cells in zip(*lines, strict=True))
+    columns = "".join(map(_latex_column, zip(*lines, strict=True)))
     headings, *body = (" & ".join(map(_latex_text, line)) + r" \\" for line in lines)
     rule = r"\hline"
     parts = [rf"\begin{{tabular}}{{{columns}}}", rule, headings, rule, *body, rule]
@@ -132,6 +132,11 @@ def _plain_markdown_table(rows: Sequence[Row]) -> str:
     return markdown_table([{key: markdown_text(str(row[key])) for key in row} for row in rows])
 
 
+def _latex_column(cells: Sequence[str]) -> str:
+    is_prose = any(len(cell) > 50 and " " in cell for cell in cells)
+    return "p{18em}" if is_prose else "r" if _is_figures(cells) else "l"
+
+
 def _latex_text(text: str) -> str:
     escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", text)))
     escaped = re.sub(r"(?<!\S)-(?=[\d.]+\\%)", "$-$", escaped)
@@ -156,4 +161,5 @@ def _lines(rows: Sequence[Row]) -> list[list[str]]:
 
 
 def _is_figures(column: Sequence[str]) -> bool:
-    return all(cell[:1] in "0123456789<+-" for cell in column[1:]) and set(column[1:]) != {"-"}
+    words = {word for cell in column[1:] for word in re.findall(r"[^\W\d]+", cell)}
+    return words <= {"to", "and", "e"} and set(column[1:]) != {"-"}

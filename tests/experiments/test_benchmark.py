@@ -1,8 +1,10 @@
+import csv
 import importlib.util
 import json
 import re
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +14,9 @@ from solitaire_agents.baselines.pretrained import shipped_file
 from solitaire_experiments.comparison import Entry
 from solitaire_experiments.scorecard.card import Scorecard
 from solitaire_experiments.scorecard.protocol import benchmark
-from solitaire_experiments.scorecard.reference import (
-    REFERENCE_FILE,
-    read_reference,
-    reference_results,
-)
-from solitaire_experiments.scorecard.scores import totals_of, variant_of, wins_in
+from solitaire_experiments.scorecard.reference import REFERENCE_FILE, reference_results
+from solitaire_experiments.scorecard.scores import scores_of, variant_of, wins_in
+from solitaire_experiments.scorecard.verification import verify_scorecard
 from support import DATA, HELPS, ROOT
 
 from solitaire_env import (
@@ -34,7 +33,7 @@ from solitaire_env.game.deals import TIERS
 
 # Games that end soon, since each agent plays 4,000.
 QUICK = replace(random, keywords={"observation": "board", **HELPS})
-LABELS = {"name": "dice", "track": "policy"}
+LABELS = {"name": "dice", "track": "policy", "rests_on": "luck & no_more"}
 
 
 def idle(observations, masks):
@@ -57,8 +56,7 @@ def contents(folder):
 def scored(tmp_path_factory):
     """Two seeds of one method."""
     folder = tmp_path_factory.mktemp("scored")
-    with pytest.warns(UserWarning, match="random repeats an earlier agent"):
-        card = benchmark([QUICK, QUICK], "EightOff-v0", out=folder, **LABELS)
+    card = benchmark([QUICK, QUICK], "EightOff-v0", out=folder, **LABELS)
     assert card == Scorecard.load(folder)
     return folder
 
@@ -74,7 +72,9 @@ def test_the_scores_are_those_of_the_episodes(scored):
             (1, 1000),
         ]
         assert scores["win_rates"][name] == pytest.approx(np.mean([r.win_rate for r in reports]))
-        assert tuple(scores["intervals"][name]) == Entry("as compare has it", reports).rate[1:]
+        assert (
+            tuple(scores["intervals"][name]) == Entry("as compare has it", reports).mark().rate[1:]
+        )
     excess = [
         len(episode.actions) - fewest_actions("EightOff-v0")[episode.deal][1]
         for place in (1, 2)
@@ -91,7 +91,6 @@ def test_the_scores_are_those_of_the_episodes(scored):
     assert f"{scores['win_rates']['test']:.2%}" in lines[5]
 
 
-@pytest.mark.filterwarnings("ignore:random repeats")
 def test_a_stopped_benchmark_resumes_to_the_same_files(scored, refused):
     shutil.copytree(scored, "cut")
     Path("cut/scores.json").unlink()
@@ -142,7 +141,9 @@ def test_an_earlier_scorecard_gets_todays_intervals(scored, tmp_path):
     ]
     old |= {"format_version": 1, "intervals": {"test": [0, 0], "hard-test": [0, 0]}}
     (tmp_path / "scores.json").write_text(json.dumps(old))
-    assert Scorecard.load(tmp_path).scores == old | {"intervals": today["intervals"]}
+    unsaid = dict.fromkeys(LABELS) | {"format_version": 1, "seeds": None, "versions": None}
+    assert Scorecard.load(tmp_path).scores | unsaid == today | unsaid
+    assert "mean rests on: not stated" in str(Scorecard.load(tmp_path))
     assert "\nmean " in str(Scorecard.load(tmp_path))
 
     for seed in old["seeds"]:
@@ -156,7 +157,7 @@ def test_scorecards_side_by_side(scored, solitaire, refused):
     _, output, errors = solitaire("compare --reference random --table t.csv", scored)
     assert [line.split()[0] for line in output.splitlines()[-2:]] == ["test", "hard-test"]
     assert "Welch's p" in output
-    [shipped] = [row for row in reference_results("EightOff") if row["method"] == "random"]
+    shipped = reference_results("EightOff")["random"]
     for line, (name, rate) in zip(
         output.splitlines()[-2:], Scorecard.load(scored).win_rates.items(), strict=True
     ):
@@ -184,8 +185,12 @@ def test_a_run_plays_as_it_was_validated(refused, stored):
     """Both trained with no_repeat, and only a model that samples differs from greedy."""
     seeds = f"--agent {stored} --agent"
     helps = " ".join(f"--set {name}=true" for name in HELPS)
-    assert "deterministic for" in refused(f"benchmark HalfCell-v0 {helps} {seeds} random")
-    assert "sampled for" in refused(f"benchmark HalfCell-v0 --no-deterministic {seeds} greedy")
+    assert "ways to play differ: deterministic in" in refused(
+        f"benchmark HalfCell-v0 {helps} {seeds} random"
+    )
+    assert "differ: sampled in" in refused(
+        f"benchmark HalfCell-v0 --no-deterministic {seeds} greedy"
+    )
 
 
 @pytest.mark.parametrize(
@@ -194,11 +199,20 @@ def test_a_run_plays_as_it_was_validated(refused, stored):
         ("BakersGame-v0 --agent greedy", "and the benchmark needs it"),
         ("EightOff-v0 --agent greedy --set cells=7", "and the benchmark needs it"),
         ("EightOff-v0 --agent greedy --set head_start=1", "fixes head_start"),
-        ("EightOff-v0 --agent greedy --track scratch", "allows no helps"),
+        ("EightOff-v0 --agent greedy --track scratch", "allow helps or a look-ahead, as in greedy"),
+        ("EightOff-v0 --agent random --set auto_play=true --track scratch", "the policy track"),
+        ("HalfCell-v0 --agent pretrained-plain --track scratch", "shipped weights"),
+        ("HalfCell-v0 --agent search --track policy", "enter the search track"),
+        ("HalfCell-v0 --agent search --budget 5 --track policy --validation", "not allow search"),
+        ("HalfCell-v0 --agent solver --track scratch", "in no track"),
+        ("HalfCell-v0 --agent solver --track policy", "in no track"),
+        ("HalfCell-v0 --agent solver --track search", "in no track"),
+        ("HalfCell-v0 --agent greedy --agent greedy --track policy", "each training seed once"),
+        ("EightOff-v0 --agent greedy --rests-on=", "rests_on must be"),
         ("EightOff-v0 --agent greedy --budget 5", "only the agent search takes a budget"),
         ("EightOff-v0 --agent greedy --name=", "name must be"),
         ("EightOff-v0 --agent greedy --set max_episode_steps=50", "fixes max_episode_steps"),
-        ("EightOff-v0 --agent greedy --agent solver", "differ in their helps"),
+        ("EightOff-v0 --agent greedy --agent solver", "the helps differ"),
         ("EightOff-v0 --agent greedy --agent nobody", "unknown agent"),
         ("EightOff-v0 --agent greedy --agent greedy --vec-normalize a", "give 2 of"),
         ("EightOff-v0 --agent greedy --jobs 0", "at least 1"),
@@ -220,13 +234,71 @@ def test_bad_agents_and_folders_in_python(tmp_path):
         benchmark(greedy, "EightOff-v0", out=tmp_path, resume=True)
 
 
-def test_check_wins_holds_a_scorecard_to_its_games(scored, tmp_path):
-    check, scores = script("check_wins").check, Scorecard.load(scored).scores
-    assert check(scored) == round(2 * 2000 * sum(scores["win_rates"].values()))
-    scores["seeds"][0]["wins"]["test"] = "f" * 500
-    (shutil.copytree(scored, tmp_path / "s") / "scores.json").write_text(json.dumps(scores))
-    with pytest.raises(ValueError, match="not those of its scores"):
-        check(tmp_path / "s")
+def test_a_dry_run_spends_no_test_deal_and_is_never_set_beside_one(scored, solitaire, refused):
+    command = "benchmark HalfCell-v0 --agent greedy --track policy --jobs 1 --out dry"
+    output = solitaire(command, "--validation")[1]
+    card = Scorecard.load("dry")
+    sets = {"validation": range(32_001, 34_001)}
+    sets["hard-validation"] = deal_numbers("hard-validation", "HalfCell")
+    for name, deals in sets.items():
+        report = Report.load(f"dry/agent-1/{name}")
+        assert [episode.deal for episode in report.episodes] == list(deals)
+        assert (card.win_rates[name], card.intervals[name]) == (report.win_rate, report.interval)
+    assert (list(card.win_rates), card.excess_actions) == (list(sets), None)
+    assert solitaire("verify dry")[0] == solitaire("compare dry --table t.tex --plot p.svg")[0] == 0
+    for shown in (output, Path("t.tex").read_text(), Path("p.svg").read_text()):
+        assert "(dry run)" in shown
+        assert not re.search("(?i)reference|test", shown)
+    assert "only with other dry runs" in refused("compare dry", scored)
+    assert "only with other dry runs" in refused("compare dry --reference greedy")
+    assert "cannot share dry" in refused(command, "--resume")
+    named = benchmark(greedy, "HalfCell-v0", name="x", validation=True, out="dry", resume=True)
+    assert named.scores["rests_on"] == reference_results("HalfCell")["greedy"]["rests_on"]
+    with pytest.raises(ValueError, match="is a dry run"):
+        script("reference_results").new_row(Path("dry"))
+
+
+def test_every_table_says_what_each_result_rests_on(scored, solitaire):
+    benchmark(idle, "EightOff-v0", on_illegal="terminate", out="mute")
+    flags = "--reference pretrained-plain --table t.csv --table t.md --table t.tex"
+    output = solitaire(f"compare {flags} mute", scored)[1]
+    mute, dice, shipped = csv.DictReader(Path("t.csv").read_text().splitlines())
+    assert (mute["rests on"], dice["rests on"]) == ("not stated", LABELS["rests_on"])
+    assert "imitation of the solver" in shipped["rests on"]
+    for table in (output, Path("t.md").read_text(), Path("t.tex").read_text()):
+        assert all(words in table for words in ("not stated", "luck", "imitation of the solver"))
+    assert "luck \\& no\\_more" in Path("t.tex").read_text()
+
+
+def test_an_agent_that_expands_is_stopped_at_once_outside_the_search_track(tmp_path):
+    calls = []
+
+    def peeks(boards, masks, context):
+        calls.append(context.expand(0, boards[:1]))
+        return idle(boards, masks)
+
+    job = {"observation": "board", "on_illegal": "terminate", "out": tmp_path, "resume": True}
+    for track in ("scratch", "policy"):
+        with pytest.raises(ValueError, match="only the search track"):
+            benchmark(peeks, "EightOff-v0", track=track, **job)
+    assert (len(calls), list(tmp_path.iterdir())) == (2, [])
+    benchmark(peeks, "EightOff-v0", **job)
+    with pytest.raises(ValueError, match="search track"):  # Nor can its games be relabelled.
+        benchmark(peeks, "EightOff-v0", track="policy", **job)
+    assert Scorecard.load(tmp_path).scores["track"] is None
+
+
+def test_a_scratch_entry_is_incomplete_until_it_has_three_seeds(solitaire):
+    agents = [partial(idle) for _ in range(3)]
+    job = {"on_illegal": "terminate", "out": "run", "resume": True}
+    card = benchmark(agents[:2], "EightOff-v0", track="scratch", **job)
+    for shown in (str(card), solitaire("compare run")[1]):
+        assert "scratch (incomplete)" in shown
+    card = benchmark(agents, "EightOff-v0", **job)
+    assert (card.scores["track"], card.scores["incomplete"]) == ("scratch", False)
+    assert solitaire("verify run")[0] == 0
+    repeated = benchmark([idle, idle], "EightOff-v0", on_illegal="terminate")
+    assert "(an agent repeats)" in str(repeated)
 
 
 def test_the_shipped_results_and_their_page_are_up_to_date(scored, tmp_path):
@@ -240,22 +312,17 @@ def test_the_shipped_results_and_their_page_are_up_to_date(scored, tmp_path):
         is_current = new == old
         assert is_current, "run experiments/benchmarks/reference_results.py"
 
-    flags += [str(scored), "--method=greedy", "--rests-on=a | b"]
-    with pytest.raises(ValueError, match="allows no helps"):
-        main([*flags, "--track=scratch"])
-    with pytest.raises(ValueError, match="needs a counted search"):
-        main([*flags, "--track=search"])
-    main(flags)
-    assert len(read_reference(copies[0])) == len(read_reference())
-    assert "| `greedy` | policy | all | sampled | 2 |" in copies[1].read_text("utf-8")
+    main([*flags, str(scored)])
+    assert "| `dice` | policy | all | sampled | 2 |" in copies[1].read_text("utf-8")
+    assert "| luck \\& no_more |" in copies[1].read_text("utf-8")
 
 
 @pytest.mark.parametrize("game", ["EightOff", "HalfCell"])
 @pytest.mark.parametrize("name", ["pretrained", "pretrained-v2"])
 def test_the_shipped_result_is_that_of_the_shipped_weights(game, name):
-    [row] = [row for row in reference_results(game) if row["method"] == name]
+    row = reference_results(game)[name]
     report = evaluate(load_agent(name), game, deal_numbers("hard-test", game)[:64])
-    differ = wins_in(row, "hard-test")[0, :64] != [e.won for e in report.episodes]
+    differ = wins_in(row, row["seeds"], "hard-test")[0, :64] != [e.won for e in report.episodes]
     assert differ.sum() <= 2  # Another processor may round a tie the other way.
 
 
@@ -313,25 +380,20 @@ def test_the_search_track_counts_only_wins_within_its_budget(solitaire, tmp_path
     row = " ".join(f"{share:.2%}" for share in shares.values())
     for screen in (str(card), solitaire("compare run")[1]):
         assert f"spendthrift hard-test {row}" in " ".join(screen.split())
-    assert script("check_wins").check(Path("run")) == round(2000 * sum(free.win_rates.values()))
+    assert verify_scorecard(Path("run")) == 4000
 
     # A release that counted nothing began this one.
     path = Path("run/agent-1/test/summary.json")
     summary = json.loads(path.read_text())
     summary |= {"versions": {"solitaire-env": "0.2.0"}, "resumed_with": [{"solitaire-env": "9"}]}
     path.write_text(json.dumps(summary))
-    with pytest.warns(UserWarning, match="marked as uncounted"):
-        mixed = benchmark(spendthrift, "EightOff-v0", **job).scores
+    mixed = benchmark(spendthrift, "EightOff-v0", **job).scores
     assert (mixed["by_budget"], mixed["versions"]) == (None, summary["versions"])
 
 
-@pytest.mark.filterwarnings("ignore:random repeats")
 def test_a_search_that_never_expanded_is_uncounted(scored, tmp_path):
     folder = shutil.copytree(scored, tmp_path / "copy")
-    with pytest.warns(UserWarning, match="marked as uncounted"):
-        card = benchmark([QUICK, QUICK], "EightOff-v0", track="search", out=folder, resume=True)
-    with pytest.warns(UserWarning, match="three seeds or more"):
-        benchmark(idle, "EightOff-v0", track="scratch", on_illegal="terminate")
+    card = benchmark([QUICK, QUICK], "EightOff-v0", track="search", out=folder, resume=True)
     assert (card.scores["uncounted"], card.win_rates) == (True, Scorecard.load(scored).win_rates)
     assert str(card).splitlines()[5].split()[:3] == ["dice", "search", "(uncounted)"]
 
@@ -348,15 +410,16 @@ def test_the_totals_of_several_seeds():
             "wins_by_budget": within and {"100": {"test": within, "hard-test": 0}},
         }
 
-    card = {"id": "HalfCell-v0", "track": "search"}
-    totals = totals_of(card | {"seeds": [seed(100), seed(300)]})
+    card = {"id": "HalfCell-v0", "rules": {}, "track": "search", "validation": False}
+    totals = scores_of(card, [seed(100), seed(300)])
     assert (totals["by_budget"]["100"]["test"], totals["excess_actions"]) == (0.1, 5)
-    totals = totals_of(card | {"seeds": [seed(100), seed(None)]})
+    totals = scores_of(card, [seed(100), seed(None)])
     assert (totals["by_budget"], totals["uncounted"]) == (None, True)
 
 
 def test_house_rules_have_their_own_reference_rows(solitaire, tmp_path):
-    card = benchmark(idle, "FreeCell-v0", supermoves=False, on_illegal="terminate", out="run")
+    job = {"on_illegal": "terminate", "out": "run", "name": "greedy", "rests_on": "nothing"}
+    card = benchmark(idle, "FreeCell-v0", supermoves=False, **job)
     assert (card.scores["rules"], card.excess_actions) == ({"supermoves": False}, None)
     assert Report.load("run/agent-1/hard-test").summary["keywords"]["supermoves"] is False
     assert "Reference results" not in str(card)
@@ -364,9 +427,9 @@ def test_house_rules_have_their_own_reference_rows(solitaire, tmp_path):
 
     copy, page = shutil.copy(REFERENCE_FILE, "rows.json"), Path("page.md")
     page.write_text("<!-- reference -->\n<!-- end -->")
-    flags = "run --method greedy --track policy --rests-on nothing --file rows.json --page page.md"
-    script("reference_results").main(flags.split())
-    assert len(read_reference(Path(copy))) == len(read_reference()) + 1
+    script("reference_results").main(["run", "--file=rows.json", "--page=page.md"])
+    new, old = (json.loads(Path(path).read_text())["results"] for path in (copy, REFERENCE_FILE))
+    assert len(new) == len(old) + 1
     assert "**HalfCell-v0 supermoves=False**" in page.read_text()
 
 

@@ -25,7 +25,7 @@ def test_results_side_by_side(solitaire, refused):
     status, output, errors = solitaire("compare $a$ r0 --group luck r0 r1 r2 --plot plot.svg")
     assert status == 0
     assert errors == (
-        "warning: the helps differ: auto_play + prune_symmetric + no_repeat in $a$, none in r0\n"
+        "warning: the helps differ: auto_play, prune_symmetric, no_repeat in $a$; none in r0\n"
     )
     assert ["deterministic" in line for line in output.splitlines()[1:3]] == [True, False]
     assert "sampled" in output.splitlines()[2]
@@ -40,7 +40,7 @@ def test_results_side_by_side(solitaire, refused):
 
     _, output, errors = solitaire("compare $a$ other")
     assert output.splitlines()[-1].split()[2] == "20"
-    assert "rules (build) differ: alternate in $a$, suit in other" in errors
+    assert "rules (build) differ: alternate in $a$; suit in other" in errors
     assert "step limits differ" in errors
     assert "exists" in refused("compare r0 --plot plot.svg")
     assert "twice" in refused("compare --group luck r0 r0")
@@ -49,7 +49,7 @@ def test_results_side_by_side(solitaire, refused):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"game": "BakersGame-v0"}, "rules (build) differ: alternate in a, suit in b"),
+        ({"game": "BakersGame-v0"}, "rules (build) differ: alternate in a; suit in b"),
         ({"cells": 3}, "rules (cells) differ"),
         ({"deals": range(1, 6)}, "deals differ"),
         ({"deals": range(2, 6)}, "deals differ"),
@@ -92,8 +92,8 @@ def test_learning_curves(solitaire, refused):
     settings = Path("b/settings.json")
     settings.write_text(settings.read_text().replace('"cells": 4', '"cells": 3'))
     status, output, errors = solitaire("compare a b --plot curves.png --x seconds")
-    assert "rules (cells) differ: 4 in a, 3 in b" in refused("compare --group both a b")
-    assert errors == "warning: the rules (cells) differ: 4 in a, 3 in b\n"
+    assert "rules (cells) differ: 4 in a; 3 in b" in refused("compare --group both a b")
+    assert errors == "warning: the rules (cells) differ: 4 in a; 3 in b\n"
     assert (status, len(output.splitlines())) == (0, 3)
     assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
     assert "is a training run" in refused("compare a", DATA / "v1" / "evaluate")

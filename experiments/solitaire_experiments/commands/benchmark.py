@@ -6,7 +6,7 @@ from solitaire_agents import load_agent
 
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.scorecard.protocol import benchmark
-from solitaire_experiments.scorecard.scores import BUDGETS, TRACKS
+from solitaire_experiments.scorecard.tracks import BUDGETS, TRACKS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--track",
         choices=TRACKS,
         help=f"the one that it enters; in search, a win may take {BUDGETS[-1]:,} expansions",
+    )
+    parser.add_argument(
+        "--rests-on", metavar="TEXT", help="the training, and any imitation, look-ahead or search"
+    )
+    parser.add_argument(
+        "--validation", action="store_true", help="a dry run, which spends no test deals"
     )
     parser.add_argument(
         "--deterministic",
@@ -43,6 +49,8 @@ def run(options: argparse.Namespace) -> int:
         options.seed,
         name=options.name,
         track=options.track,
+        rests_on=options.rests_on,
+        validation=options.validation,
         deterministic=options.deterministic,
         **arguments.play_options(options),
         **arguments.job_options(options),

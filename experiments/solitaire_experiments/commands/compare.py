@@ -12,7 +12,7 @@ from solitaire_env import checks
 from solitaire_env.checks import printable
 from solitaire_env.evaluation.report import format_helps
 from solitaire_env.game.variants import game_id
-from solitaire_env.jobs.folders import SUMMARY, Record
+from solitaire_env.jobs.folders import SUMMARY
 from solitaire_experiments import comparison
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.curves import Columns, Curve, read_curves
@@ -169,9 +169,14 @@ def _scorecards(groups: Groups, methods: list[str]) -> _Findings:
         raise ValueError("a scorecard holds all seeds of its method, so give it no group")
     cards = _named_cards(groups)
     first = next(iter(cards.values()))
-    shipped = {row["method"]: row for row in reference_results(scores.variant_of(first))}
+    if len({card["validation"] for card in cards.values()}) > 1 or (
+        methods and first["validation"]
+    ):
+        raise ValueError("a dry run played other deals, so compare it only with other dry runs")
+    shipped = {} if first["validation"] else reference_results(scores.variant_of(first))
     _require_shipped("result", methods, shipped, scores.format_game(first))
-    plotted = cards | {f"{method} (reference)": shipped[method] for method in methods or shipped}
+    beside = {f"{method} (reference)": shipped[method] for method in methods or shipped}
+    plotted = cards | beside
     cards = plotted if methods else cards
 
     table = [
@@ -179,27 +184,29 @@ def _scorecards(groups: Groups, methods: list[str]) -> _Findings:
         for name, card in cards.items()
     ]
     tests: list[list[Row]] = [[], []]
-    for set_name in scores.SETS:
+    for set_name in scores.sets_of(first):
         wins = {name: scores.wins_by_deal(card, set_name) for name, card in cards.items()}
         for test, pairs in zip(tests, comparison.pair_tables(wins), strict=True):
             test += [{"set": set_name, **pair} for pair in pairs]
     conditions = []
     for name, card in cards.items():
-        keywords = card.get("rules", {}) | dict.fromkeys(card["helps"], True)
+        keywords = card["rules"] | dict.fromkeys(card["helps"], True)
         conditions.append((name, comparison.game_conditions(card["id"], keywords)))
     games = " / ".join(dict.fromkeys(map(scores.format_game, cards.values())))
     panels = {
-        f"{games}: {set_name}": [_mark(name, card, set_name) for name, card in plotted.items()]
-        for set_name in scores.SETS
+        f"{games}: {set_name}": [
+            _mark(name, card, set_name, name in beside) for name, card in plotted.items()
+        ]
+        for set_name in scores.sets_of(first)
     }
     return _Findings([table, scores.budget_rows(list(cards.items())), *tests], conditions, panels)
 
 
-def _named_cards(groups: Groups) -> dict[str, Record]:
+def _named_cards(groups: Groups) -> dict[str, scores.Scores]:
     """Under its group's name, or else its own, or else its folder's."""
     cards = {name: scores.read_scores(folder) for name, (folder,) in groups.items()}
     wanted = {
-        name: (Path(name) == groups[name][0] and card.get("name")) or name
+        name: (Path(name) == groups[name][0] and card["name"]) or name
         for name, card in cards.items()
     }
     times = Counter(wanted.values())
@@ -209,14 +216,14 @@ def _named_cards(groups: Groups) -> dict[str, Record]:
     }
 
 
-def _mark(name: str, card: Record, set_name: str) -> comparison.Mark:
+def _mark(name: str, card: scores.Scores, set_name: str, is_reference: bool) -> comparison.Mark:
     cells, (low, high) = scores.score_cells(card), card["intervals"][set_name]
     return comparison.Mark(
         name,
         f"track: {cells['track']}; helps: {cells['helps']}",
         (card["win_rates"][set_name], low, high),
-        scores.wins_in(card, set_name).mean(axis=1).tolist(),
-        is_reference="method" in card,
+        scores.wins_in(card, card["seeds"], set_name).mean(axis=1).tolist(),
+        is_reference,
     )
 
 

@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_env import files
+from solitaire_env.checks import printable
 from solitaire_experiments.scorecard.reference import reference_results
 from solitaire_experiments.scorecard.scores import (
-    SETS,
+    Scores,
     budget_rows,
-    deals_in,
     format_game,
     read_scores,
     score_cells,
-    totals_of,
+    scores_of,
+    sets_of,
+    upgraded,
     variant_of,
 )
 from solitaire_experiments.tables import format_table
@@ -25,19 +27,20 @@ class Scorecard:
 
     Attributes:
         scores: As in scores.json. Besides what the properties give, it has the entry's "name" and
-            "track", the game's "id" and house "rules", the "helps", whether the agents "sampled",
-            and the packages' "versions".
+            "track", what it "rests_on", whether it is a dry run on "validation", the game's "id"
+            and house "rules", the "helps", whether the agents "sampled", and the packages'
+            "versions". It is "incomplete" with fewer seeds than its track needs.
 
             "by_budget" has, for "100", "300" and "1000", the share of each set that was won within
             so many expansions. It is None if an agent made none, which in the search track sets
             "uncounted".
 
-            "seeds" has for each agent its name as "agent"; "wins", by set, as a bit for each deal
-            in hexadecimal, first deal first; "wins_by_budget"; and "win_actions", the sum over its
-            wins among deals 1 to 1,000.
+            "seeds" has for each agent its name as "agent"; what it is known to use that a track
+            forbids, as "uses"; "wins", by set, as a bit for each deal in hexadecimal, first deal
+            first; "wins_by_budget"; and "win_actions", the sum over its wins in deals 1 to 1,000.
     """
 
-    scores: dict[str, Any]
+    scores: Scores
 
     @staticmethod
     def load(folder: files.PathLike) -> "Scorecard":
@@ -51,7 +54,7 @@ class Scorecard:
 
     @property
     def win_rates(self) -> dict[str, float]:
-        """The mean over the seeds, from 0 to 1, by "test" and "hard-test"."""
+        """The mean over the seeds, from 0 to 1, by the set's name, such as "hard-test"."""
         return dict(self.scores["win_rates"])
 
     @property
@@ -63,36 +66,40 @@ class Scorecard:
     def excess_actions(self) -> float | None:
         """How much longer than the shortest known a win is, on average, among deals 1 to 1,000.
 
-        Automatic moves count. It is None if none of those deals was won, or under rules for which
-        no table of shortest wins ships.
+        Automatic moves count. It is None if none of those deals was won, as in a dry run, or under
+        rules for which no table of shortest wins ships.
         """
-        excess: float | None = self.scores["excess_actions"]
-        return excess
+        return self.scores["excess_actions"]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__["scores"] = upgraded(state["scores"])
 
     def __repr__(self) -> str:
         rates = ", ".join(f"{rate:.2%} of {name}" for name, rate in self.win_rates.items())
         return f"<Scorecard: {format_game(self.scores)}, {rates}>"
 
     def __str__(self) -> str:
-        seeds, variant = self.scores["seeds"], variant_of(self.scores)
-        own = []
-        for seed in seeds if len(seeds) > 1 else ():
-            alone = self.scores | {"seeds": [seed]}
-            own.append((seed["agent"], alone | totals_of(alone)))
-        own.append((self.scores.get("name") or ("mean" if own else seeds[0]["agent"]), self.scores))
-        reference = [(row["method"], row) for row in reference_results(variant)]
-
-        rows = [{"agent": name, **score_cells(scores)} for name, scores in own + reference]
-        heading, *lines = format_table(rows).splitlines()
-        sizes = " and ".join(f"{len(deals_in(name, variant)):,} deals of {name}" for name in SETS)
-        parts = [
-            [f"{format_game(self.scores)}: win rates on {sizes}, with 95% intervals"],
-            [heading, *lines[: len(own)]],
+        scores, seeds = self.scores, self.scores["seeds"]
+        name = scores["name"] or ("mean" if len(seeds) > 1 else seeds[0]["agent"])
+        alone = [
+            (seed["agent"], scores_of(scores, [seed]) | {"incomplete": scores["incomplete"]})
+            for seed in (seeds if len(seeds) > 1 else ())
         ]
-        if reference:
-            parts.append(["Reference results:", *lines[len(own) :]])
-        if self.scores.get("by_budget"):
-            shipped = [(f"{name} (reference)", row) for name, row in reference]
-            parts.append([format_table(budget_rows([own[-1], *shipped]))])
-        parts.append([f"{name} rests on {row['rests_on']}." for name, row in reference])
+        shipped = {} if scores["validation"] else reference_results(variant_of(scores))
+        rows = [
+            {"agent": agent, **score_cells(own)}
+            for agent, own in (*alone, (name, scores), *shipped.items())
+        ]
+        grounds = [f"{row['agent']} rests on: {row.pop('rests on')}" for row in rows]
+        heading, *lines = format_table(rows).splitlines()
+        sizes = " and ".join(f"{len(own):,} deals of {s}" for s, own in sets_of(scores).items())
+        parts = [
+            [f"{format_game(scores)}: win rates on {sizes}, with 95% intervals"],
+            [heading, *lines[: len(alone) + 1]],
+            ["Reference results:", *lines[len(alone) + 1 :]] * bool(shipped),
+        ]
+        if scores["by_budget"]:
+            beside = [(f"{method} (reference)", row) for method, row in shipped.items()]
+            parts.append([format_table(budget_rows([(name, scores), *beside]))])
+        parts.append(list(map(printable, grounds[len(alone) :])))
         return "\n\n".join("\n".join(part) for part in parts if part)

@@ -1,19 +1,17 @@
 """From agents to a scorecard, on the benchmark's fixed deals."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from solitaire_agents import load_agent
 from typing_extensions import Unpack
 
 from solitaire_env import Agent, Report, Variant, checks, files
-from solitaire_env.checks import printable
 from solitaire_env.envs.settings import HELPS, KEYWORDS, OnIllegal
 from solitaire_env.evaluation import policies, sb3_models
 from solitaire_env.evaluation.context import BATCH_SIZE, Playable
@@ -21,13 +19,22 @@ from solitaire_env.evaluation.evaluator import evaluation_job
 from solitaire_env.evaluation.report import format_helps, format_play
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.evaluation.views import Wrapper
+from solitaire_env.game.deals import TIERS, tier_of
 from solitaire_env.game.layouts import Actions, Observation
-from solitaire_env.game.variants import RULE_KEYWORDS, STEP_LIMIT, RuleKeywords
+from solitaire_env.game.variants import (
+    RULE_KEYWORDS,
+    STEP_LIMIT,
+    RuleKeywords,
+    recorded_game,
+    rules_of,
+)
 from solitaire_env.jobs.folders import Record, version_fields, writers
 from solitaire_env.jobs.runner import run_job
-from solitaire_env.jobs.workers import process_count
-from solitaire_experiments.scorecard import scores
+from solitaire_experiments.comparison import require_one_method
+from solitaire_experiments.scorecard import origins, scores, tracks
 from solitaire_experiments.scorecard.card import Scorecard
+
+_MOST_AGENTS = 1000
 
 Entrant: TypeAlias = Agent | Playable | files.PathLike
 
@@ -47,6 +54,7 @@ class BenchmarkKeywords(RuleKeywords, total=False):
 class _Seed(NamedTuple):
     agent: Agent
     play: Play
+    origin: origins.Origin
 
 
 def benchmark(
@@ -55,7 +63,9 @@ def benchmark(
     seed: int = 0,
     *,
     name: str | None = None,
-    track: scores.Track | None = None,
+    track: Literal["scratch", "policy", "search"] | None = None,
+    rests_on: str | None = None,
+    validation: bool = False,
     deterministic: bool | None = None,
     out: files.PathLike | None = None,
     resume: bool = False,
@@ -77,11 +87,15 @@ def benchmark(
         name: What scores.json and the tables call the entry.
         track: "scratch", "policy" or "search". In the last, a win counts only if it took at most
             1,000 expansions, and an agent that never calls `context.expand` is "uncounted".
+            With None, anything may be scored.
+        rests_on: In words, the training and any imitation, look-ahead or search. Runs of `train`
+            and our own agents say so by themselves.
+        validation: A dry run, on the first 2,000 "validation" deals and on "hard-validation".
         deterministic: Whether a model takes its argmax. With None, a run of `train` plays as it
             was validated, and any other model samples.
         out: A new folder, for scores.json and a results folder for each agent and set.
         resume: Go on with the unfinished benchmark in `out`, or add seeds to a finished one,
-            which keeps its name and track unless others are given.
+            which keeps its name, track and `rests_on` unless others are given.
         jobs: The number of processes, or None for one on each core.
         ray: The address of a Ray cluster to run on.
         progress: Whether to show a progress bar. None shows it on a terminal.
@@ -93,24 +107,22 @@ def benchmark(
 
     Raises:
         ValueError: No hard sets ship for the rules, the agents differ in their helps or in
-            whether they sample, the track allows no helps, or for any reason that `evaluate` has.
+            whether they sample, one is known to break the track's rules, or as for `evaluate`.
         TypeError: A keyword is unknown.
         FileExistsError: `out` holds something, and is not being resumed.
 
     Example:
-        >>> card = benchmark("greedy", "EightOff-v0")
-        >>> card.win_rates["hard-test"] < 0.1 < 0.4 < card.win_rates["test"]
+        >>> card = benchmark("greedy", "EightOff-v0", validation=True)
+        >>> card.win_rates["hard-validation"] < 0.1 < 0.4 < card.win_rates["validation"]
         True
     """
     variant, folder = _checked_game(game, env_keywords), None if out is None else Path(out)
-    entrants = list(agents) if isinstance(agents, list | tuple) else [agents]
-    statistics = _one_each(vec_normalize, entrants)
-    process_count(jobs)
-    _check_folder(folder, len(entrants), checks.flag("resume", resume))
-    labels = _labels(name, track, folder)
+    is_list = isinstance(agents, Sequence) and not isinstance(agents, str)
+    entrants = checks.listed("agents", agents, _MOST_AGENTS) if is_list else [agents]
+    _check_labels(name, track, rests_on)
 
     seeds = []
-    for entrant, own_statistics in zip(entrants, statistics, strict=True):
+    for entrant, own_statistics in zip(entrants, _one_each(vec_normalize, entrants), strict=True):
         is_name = isinstance(entrant, str | os.PathLike)
         agent = load_agent(entrant) if is_name else policies.as_agent(entrant)  # type: ignore[arg-type]
         agent = policies.as_validated(agent, deterministic)
@@ -127,20 +139,35 @@ def benchmark(
         )
         if play.settings.variant != variant or play.settings.head_start:
             raise ValueError(f"{agent.name} asks for other rules or a head start")
-        seeds.append(_Seed(agent, play))
-    _require_one_method(seeds)
-    helps = [name for name in HELPS if getattr(seeds[0].play.settings, name)]
-    if helps and labels["track"] == "scratch":
-        raise ValueError(f"the scratch track allows no helps, but these are on: {', '.join(helps)}")
-    seeds = list(_reseeded_repeats(entrants, seeds))
+        seeds.append(_Seed(agent, play, origins.origin_of(agent, play)))
+    require_one_method([(own.agent.name, _traits(own.play)) for own in seeds])
+    seeds = list(_with_repeats_marked(entrants, seeds))
+    game_id, rules = recorded_game(game, variant)
+    usual = rules_of(Variant.of(game_id))
 
-    with _sole_writer(folder, len(seeds), resume):
+    with files.claim_folder(folder, "agent-1", "a benchmark", checks.flag("resume", resume)):
+        earlier = _earlier_labels(folder, seeds, checks.flag("validation", validation))
+        entry: scores.Entry = {
+            "format_version": scores.FORMAT_VERSION,
+            "name": name or earlier.get("name"),
+            "track": track or earlier.get("track"),
+            "rests_on": rests_on or earlier.get("rests_on") or _grounds(seeds),
+            "validation": bool(validation),
+            "id": game_id,
+            "rules": {rule: value for rule, value in rules.items() if value != usual[rule]},
+            "helps": [each for each in HELPS if getattr(seeds[0].play.settings, each)],
+            "sampled": seeds[0].play.samples,
+        }
+        for own in seeds:
+            tracks.require_allowed(entry["track"], own.agent.name, own.origin.uses)
+        may_expand = tracks.SEARCH not in tracks.track_named(entry["track"]).forbids
+
         records, summaries = [], []
-        for place, (agent, play) in enumerate(seeds, 1):
+        for place, (agent, play, origin) in enumerate(seeds, 1):
             reports = {}
-            for set_name in scores.SETS:
+            for set_name, deals in scores.sets_of(entry).items():
                 results = run_job(
-                    evaluation_job(agent, play, game, scores.deals_in(set_name, variant)),
+                    evaluation_job(agent, replace(play, may_expand=may_expand), game, deals),
                     out=folder and scores.seed_folder(folder, place) / set_name,
                     resume=resume,
                     jobs=jobs,
@@ -150,58 +177,49 @@ def benchmark(
                 )
                 reports[set_name] = Report(*results)
                 summaries.append(results[0])
-            records.append(scores.seed_record(variant, reports, labels["track"]))
-        entry = {
-            "format_version": scores.FORMAT_VERSION,
-            **labels,
-            "id": summaries[0]["id"],
-            "rules": scores.house_rules(summaries[0]["id"], variant),
-            "helps": helps,
-            "sampled": seeds[0].play.samples,
-        }
-        entry |= scores.totals_of(entry | {"seeds": records})
-        entry |= {"seeds": records, **version_fields(writers(summaries))}
+            records.append(scores.seed_of(entry, reports, origin.uses))
+        found = {**scores.scores_of(entry, records), **version_fields(writers(summaries))}
         if folder:
-            files.write_json(folder / scores.SCORES_FILE, entry)
-    for doubt in _doubts(entry):
-        warnings.warn(doubt, stacklevel=2)
-    return Scorecard(entry)
+            files.write_json(folder / scores.SCORES_FILE, found)
+    return Scorecard(scores.upgraded(found))
 
 
-def _labels(name: str | None, track: str | None, folder: Path | None) -> Record:
-    if name is not None and not (isinstance(name, str) and name.strip()):
-        raise ValueError(f"name must be some text, not {name!r}")
+def _check_labels(name: str | None, track: str | None, rests_on: str | None) -> None:
+    for label, text in {"name": name, "rests_on": rests_on}.items():
+        if text is not None and not (isinstance(text, str) and text.strip()):
+            raise ValueError(f"{label} must be some text, not {text!r}")
     if track is not None:
-        checks.one_of("track", track, scores.TRACKS)
-    earlier = {}
-    if folder and (folder / scores.SCORES_FILE).is_file():
-        with suppress(ValueError):  # A resume writes a damaged file anew.
-            earlier = files.read_json(folder / scores.SCORES_FILE, scores.FORMAT_VERSION)
-    return {"name": name or earlier.get("name"), "track": track or earlier.get("track")}
+        checks.one_of("track", track, tracks.TRACKS)
 
 
-def _doubts(entry: Record) -> Iterator[str]:
-    """What the games show to be amiss with the track that was stated."""
-    if entry["uncounted"]:
-        yield (
-            "this entry is marked as uncounted: the search track's budget counts what an agent "
-            "expands through context.expand, and there is no such count"
-        )
-    if entry["track"] == "scratch" and len(entry["seeds"]) < 3:
-        yield "the scratch track needs three seeds or more; resume with more agents to add them"
-    if entry["track"] == "scratch" and any(seed["wins_by_budget"] for seed in entry["seeds"]):
-        yield "the scratch track allows no look-ahead, but an agent expanded positions"
+def _earlier_labels(folder: Path | None, seeds: list[_Seed], validation: bool) -> Record:
+    """What the user said of the benchmark in `folder`, if these seeds may go on with it."""
+    if folder is None:
+        return {}
+    if scores.seed_folder(folder, len(seeds) + 1).exists():
+        raise ValueError(f"{folder} was begun with more agents; give them all, in order")
+    if (scores.seed_folder(folder, 1) / ("test" if validation else "validation")).exists():
+        raise ValueError(f"a dry run and a real one cannot share {folder}; choose another folder")
+    with suppress(FileNotFoundError, KeyError, ValueError):  # A resume writes a damaged file anew.
+        earlier = files.read_json(folder / scores.SCORES_FILE, scores.FORMAT_VERSION)
+        if earlier.get("rests_on") == _grounds(seeds[: len(earlier["seeds"])]):
+            earlier["rests_on"] = None  # The agents said it, and new ones may say more.
+        return earlier
+    return {}
+
+
+def _grounds(seeds: list[_Seed]) -> str | None:
+    texts = [own.origin.rests_on for own in seeds]
+    return " / ".join(dict.fromkeys(texts)) if all(texts) else None
 
 
 def _checked_game(game: str | Variant, keywords: Mapping[str, Any]) -> Variant:
     variant = Variant.of(game, **{name: keywords.get(name) for name in RULE_KEYWORDS})
-    try:
-        scores.deals_in("hard-test", variant)
-    except ValueError as error:
-        reason = str(error).partition(";")[0]
+    if tier_of(replace(variant, supermoves=True)) is None:
         raise ValueError(
-            f"{reason}, and the benchmark needs it; for others, use evaluate"
-        ) from None
+            f"hard-test ships only for the rules of {', '.join(TIERS)}, and the benchmark needs "
+            "it; for others, use evaluate"
+        )
     allowed = BenchmarkKeywords.__annotations__
     for name in keywords:
         if name in (*KEYWORDS, "max_episode_steps") and name not in allowed:
@@ -224,60 +242,17 @@ def _one_each(vec_normalize: Any, entrants: list[Any]) -> list[Any]:
     return given
 
 
-def _require_one_method(seeds: list[_Seed]) -> None:
-    def traits(play: Play) -> dict[str, str]:
-        helps = format_helps(play.settings.recorded_keywords())
-        return {"helps": helps, "play": format_play(play.samples)}
-
-    first = traits(seeds[0].play)
-    for agent, play in seeds[1:]:
-        for name, value in traits(play).items():
-            if value != first[name]:
-                raise ValueError(
-                    f"several agents are seeds of one method, but these differ in their {name}: "
-                    f"{first[name]} for {seeds[0].agent.name}, and {value} for {agent.name}; "
-                    "score each method by itself"
-                )
+def _traits(play: Play) -> dict[str, str]:
+    helps = format_helps(play.settings.recorded_keywords())
+    return {"helps": helps, "ways to play": format_play(play.samples)}
 
 
-def _reseeded_repeats(entrants: list[Any], seeds: list[_Seed]) -> Iterator[_Seed]:
+def _with_repeats_marked(entrants: list[Any], seeds: list[_Seed]) -> Iterator[_Seed]:
     times: Counter[object] = Counter()
-    for entrant, (agent, play) in zip(entrants, seeds, strict=True):
+    for entrant, (agent, play, origin) in zip(entrants, seeds, strict=True):
         source = entrant if isinstance(entrant, str) else id(entrant)
         identity = sb3_models.fingerprint(play.policy) or source
-        if times[identity] == 1:
-            warnings.warn(
-                f"{printable(agent.name)} repeats an earlier agent, which counts as a seed but "
-                "shows nothing of the luck of training",
-                stacklevel=3,
-            )
-        yield _Seed(agent, replace(play, seed=play.seed + times[identity]))
+        if times[identity] and not origins.is_chance(agent):
+            origin = origin._replace(uses=[*origin.uses, tracks.REPEAT])
+        yield _Seed(agent, replace(play, seed=play.seed + times[identity]), origin)
         times[identity] += 1
-
-
-@contextmanager
-def _sole_writer(folder: Path | None, agents: int, resume: bool) -> Iterator[None]:
-    if folder is None:
-        yield
-        return
-    with files.sole_writer(folder):
-        _check_folder(folder, agents, resume)  # Another may have written while the agents loaded.
-        try:
-            yield
-        finally:  # An agent that fails at once leaves nothing behind.
-            for own in (scores.seed_folder(folder, place + 1) for place in range(agents)):
-                for made in (own / "test", own):
-                    if made.is_dir() and not any(made.iterdir()):
-                        made.rmdir()
-
-
-def _check_folder(folder: Path | None, agents: int, resume: bool) -> None:
-    if folder is None:
-        if resume:
-            raise ValueError("resume needs out, the folder of the benchmark to go on with")
-    elif not files.is_unused(folder):
-        files.require_resumable(
-            folder, scores.seed_folder(folder, 1).is_dir(), "a benchmark", resume
-        )
-        if scores.seed_folder(folder, agents + 1).exists():
-            raise ValueError(f"{folder} was begun with more agents; give them all, in order")

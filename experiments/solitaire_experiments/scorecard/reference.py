@@ -6,32 +6,22 @@ import numpy as np
 
 from solitaire_env import Variant, files
 from solitaire_env.aliases import Array
-from solitaire_env.jobs.folders import Record
-from solitaire_experiments.scorecard.scores import FORMAT_VERSION, variant_of
+from solitaire_experiments.scorecard.scores import Scores, variant_of
 
 REFERENCE_FILE = Path(__file__).with_name("reference.json")
 CURVES_FILE = Path(__file__).with_name("curves.json")
-CURVES_VERSION = 1
 
 
-def read_reference(path: Path = REFERENCE_FILE) -> list[Record]:
-    """Each row is as in scores.json, with a "method" for its name, and what it "rests_on"."""
-    return list(files.read_json(path, FORMAT_VERSION)["results"])
-
-
-def reference_results(game: str | Variant) -> list[Record]:
-    return [row for row in read_reference() if variant_of(row) == Variant.of(game)]
-
-
-def read_curves() -> list[Record]:
-    """Each has an "id", a "method", the "steps" of its validations, and each seed's "win_rates"."""
-    return list(files.read_json(CURVES_FILE, CURVES_VERSION)["curves"])
+def reference_results(game: str | Variant) -> dict[str, Scores]:
+    """By method."""
+    rows = files.read_shipped(REFERENCE_FILE)["results"]
+    return {row["name"]: row for row in rows if variant_of(row) == Variant.of(game)}
 
 
 def reference_curves(game: str) -> dict[str, list[tuple[Array, Array]]]:
     """By method, each seed's steps and validation win rates."""
     return {
         row["method"]: [(np.array(row["steps"]), np.array(rates)) for rates in row["win_rates"]]
-        for row in read_curves()
+        for row in files.read_shipped(CURVES_FILE)["curves"]
         if Variant.of(row["id"]) == Variant.of(game)
     }
