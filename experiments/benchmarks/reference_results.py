@@ -17,7 +17,7 @@ from solitaire_experiments import benchmark
 from solitaire_experiments.scorecard import reference, scores, tracks
 from solitaire_experiments.scorecard.scores import Scores
 from solitaire_experiments.scorecard.verification import verify_scorecard
-from solitaire_experiments.tables import markdown_table, markdown_text
+from solitaire_experiments.tables import Row, markdown_table, markdown_text
 
 from solitaire_env import Variant, files
 from solitaire_env.game.variants import game_id
@@ -64,7 +64,7 @@ def in_order(rows: list[Scores]) -> list[Scores]:
 
 
 def tables(rows: list[Scores]) -> str:
-    text = ""
+    parts, budgets = [], []
     for game, own in groupby(rows, scores.format_game):
         named = [(f"`{row['name']}`", row) for row in own]
         cells = [
@@ -72,9 +72,16 @@ def tables(rows: list[Scores]) -> str:
             | {"rests on": markdown_text(str(row["rests_on"]))}
             for name, row in named
         ]
-        parts = [markdown_table(table) for table in (cells, scores.budget_rows(named)) if table]
-        text += "\n" + "\n\n".join([f"**{game}**", *parts]) + "\n"
-    return text + "\n"
+        parts += [f"**{game}**", markdown_table(cells)]
+        budgets += [_budget_row(game, name, row) for name, row in named if row["by_budget"]]
+    title = "**Won within 100, 300 and 1,000 expansions**"
+    return "\n" + "\n\n".join([*parts, title, markdown_table(budgets)]) + "\n\n"
+
+
+def _budget_row(game: str, name: str, row: Scores) -> Row:
+    shares = list((row["by_budget"] or {}).values())
+    cells = {own: ", ".join(f"{each[own]:.2%}" for each in shares) for own in scores.sets_of(row)}
+    return {"game": game, "method": name, **cells}
 
 
 def main(arguments: list[str] | None = None) -> None:

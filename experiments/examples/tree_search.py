@@ -2,7 +2,7 @@
 
 python experiments/examples/tree_search.py --deals 100
 cd experiments/examples
-solitaire benchmark EightOff-v0 --agent tree_search:entry --track search --name best-first
+solitaire benchmark EightOff-v0 --agent tree_search:entry --track search --validation
 """
 
 import argparse
