@@ -1,8 +1,7 @@
 """Results side by side: single evaluations, and groups of them with one for each seed."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -14,7 +13,6 @@ from solitaire_env import Report
 from solitaire_env.aliases import Array
 from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation.report import format_game, format_helps, format_play
-from solitaire_env.evaluation.totals import count_episode, total_episodes
 from solitaire_env.game.variants import recorded_variant
 from solitaire_experiments.significance import difference, paired_p_value, win_rate_interval
 from solitaire_experiments.tables import Row, number, span
@@ -64,9 +62,12 @@ class Entry:
 
     def row(self) -> Row:
         first, (rate, low, high) = self.reports[0], self.mark().rate
-        totals = list(map(_full_totals, self.reports))
-        wins = [(each["mean_win_actions"], each["wins"]) for each in totals]
-        losses = [(each["mean_loss_steps"], each["deals"] - each["wins"]) for each in totals]
+        # Not every stored summary has the means of wins and of losses.
+        lengths: dict[bool, list[int]] = {True: [], False: []}
+        for game in (game for report in self.reports for game in report.episodes):
+            lengths[game.won].append(len(game.actions) if game.won else game.steps)
+        win, loss = (fmean(own) if own else None for own in lengths.values())
+        runs, totals = len(self.reports), [report.totals for report in self.reports]
         return {
             "results": self.name,
             "game": format_game(first.summary),
@@ -75,10 +76,10 @@ class Entry:
             "deals": number(first.totals["deals"], ","),
             "win rate": number(rate, ".2%"),
             "95% interval": span(low, high, ".2%"),
-            "over": "deals" if len(totals) == 1 else f"{len(totals)} runs",
+            "over": "deals" if runs == 1 else f"{runs} runs",
             "cards home": number(fmean(each["mean_cards_home"] for each in totals), ".1f"),
-            "actions a win": number(_pooled(wins), ".1f"),
-            "steps a loss": number(_pooled(losses), ".1f"),
+            "actions a win": number(win, ".1f"),
+            "steps a loss": number(loss, ".1f"),
         }
 
 
@@ -88,23 +89,6 @@ def _helps(report: Report) -> str:
 
 def _play(report: Report) -> str:
     return format_play(report.summary.get("sampled"))
-
-
-def _full_totals(report: Report) -> dict[str, Any]:
-    """A summary may lack the means of wins and of losses, and is then counted again."""
-    if "mean_win_actions" in report.totals:
-        return report.totals
-    counts: Counter[str] = Counter()
-    for episode in report.episodes:
-        count_episode(
-            counts, {field.name: getattr(episode, field.name) for field in fields(episode)}
-        )
-    return total_episodes(counts)
-
-
-def _pooled(means: Sequence[tuple[float, int]]) -> float | None:
-    games = sum(count for _, count in means)
-    return sum(mean * count for mean, count in means if count) / games if games else None
 
 
 def pair_tables(methods: Mapping[str, Wins]) -> tuple[list[Row], list[Row]]:

@@ -89,10 +89,3 @@ def draw_curves(
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.3)
-
-
-def plot_curves(
-    path: Path, groups: Mapping[str, Sequence[Curve]], x_name: str, y_name: str
-) -> None:
-    with figure(path, 7.5, 4.5) as drawn:
-        draw_curves(drawn.subplots(), groups, x_name, y_name)

@@ -105,7 +105,8 @@ def run(options: argparse.Namespace) -> int:
     for path in options.table:
         write_tables(path, tables)
     if options.plot and kind == _CURVE:
-        plots.plot_curves(options.plot, *found.plotted)
+        with plots.figure(options.plot, 7.5, 4.5) as drawn:
+            plots.draw_curves(drawn.subplots(), *found.plotted)
     elif options.plot:
         plots.plot_win_rates(options.plot, found.plotted)
     print("\n\n".join(map(format_table, tables)), flush=True)
