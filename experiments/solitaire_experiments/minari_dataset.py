@@ -8,7 +8,6 @@ import base64
 import os
 import re
 import shutil
-import tempfile
 import warnings
 import zlib
 from collections import Counter
@@ -27,20 +26,24 @@ from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage.datasets_root_dir import get_dataset_path
 from tqdm import tqdm
 
-from solitaire_env import Agent, OracleWrapper, card_actions, files
+from solitaire_env import Agent, OracleWrapper, Position, Variant, card_actions, files
 from solitaire_env.evaluation.context import BATCH_SIZE
 from solitaire_env.evaluation.evaluator import evaluation_job
 from solitaire_env.evaluation.policies import OBSERVATION_KEYWORDS
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.game.deals import Deals, DealSet
 from solitaire_env.game.variants import STEP_LIMIT
-from solitaire_env.jobs.folders import EPISODES, Record
+from solitaire_env.jobs.folders import EPISODES, Record, version_fields, writers
 from solitaire_env.jobs.runner import Job, run_job
 from solitaire_experiments.interrupts import HeldSignals
 
 FORMAT_VERSION = 1
 _HDF5 = "main_data.hdf5"  # Minari's name
-_SPARE_BYTES = 2**18  # for an episode's small arrays, and the indexes and metadata
+_GAMES = f"games/{EPISODES}"
+_LABELS = ("action_labels", "winnable")  # the columns of a record's "labels"
+_EPISODE_BYTES = 2**15  # for an episode's small arrays, and HDF5's indexes
+_SPARE_BYTES = 2**18  # for the dataset's own metadata
+_BYTES_AT_A_TIME = 2**25  # At most 1,024 episodes, which Ctrl-C waits for.
 
 
 @dataclass(frozen=True)
@@ -73,33 +76,50 @@ class Recording:
         )
         return Recording(play, game, play.settings.recorded_keywords() | shown, oracle_states)
 
-    def env(self, with_oracle: bool) -> gym.Env[Any, Any]:
-        env = gym.make(self.game, self.play.step_limit or -1, **self.keywords)
+    def env(self, with_oracle: bool, **changes: Any) -> gym.Env[Any, Any]:
+        env = gym.make(self.game, self.play.step_limit or -1, **self.keywords | changes)
         if with_oracle and self.oracle_states:
             return OracleWrapper(env, label_actions=True, max_states=self.oracle_states)
         return env
 
     def job(self, agent: Agent, deals: Deals) -> Job[Record]:
         played: Job[Any] = evaluation_job(agent, self.play, self.game, deals, self.oracle_states)
-        settings = played.settings | {"kind": "dataset", "keywords": self.keywords}
-        return replace(
-            played, settings=settings, work=self._records, count=_count, totals=dict, convert=dict
+        return Job(
+            played.settings | {"kind": "dataset", "keywords": self.keywords},
+            played.deals,
+            played.chunk_size,
+            self._records,
+            count=_count,
+            totals=dict,
+            convert=dict,
+            check_stored=self._check_stored if played.check_stored else None,
         )
 
     def _records(self, chunk: tuple[int, DealSet]) -> list[Record]:
-        env, records = self.env(with_oracle=True), []
-        as_played: dict[str, Any] = {"actions": "pairs", "observation": "board", "mask_keys": None}
-        played = gym.make(self.game, -1, **self.keywords | as_played)
-        for deal, choices in zip(chunk[1], self.play.run(chunk).choices, strict=True):
-            record = {"deal": deal, "choices": choices.tolist()}
-            if self.keywords["actions"] != self.play.settings.actions:
-                record["choices"] = list(_as_card_actions(played, deal, choices.tolist()))
+        as_played = self.play.settings.actions
+        is_converted = as_played != self.keywords["actions"]
+        env = self.env(with_oracle=True, actions=as_played, observation="board", mask_keys=None)
+        records = [
+            {"deal": deal, "choices": choices.tolist()}
+            for deal, choices in zip(chunk[1], self.play.run(chunk).choices, strict=True)
+        ]
+        for record in records if is_converted or self.oracle_states else ():
+            episode = _episode(env, record)
+            if is_converted:
+                record["choices"] = _to_card_actions(self.play.settings.variant, episode)
             if self.oracle_states:
-                infos = _episode(env, record).infos
-                labels = np.column_stack([infos["action_labels"], infos["winnable"]])
+                labels = np.column_stack([episode.infos[key] for key in _LABELS])
                 record["labels"] = base64.b64encode(zlib.compress(labels.tobytes())).decode()
-            records.append(record)
         return records
+
+    def _check_stored(self, chunk: tuple[int, DealSet], stored: list[Record]) -> None:
+        records = replace(self, oracle_states=None)._records(chunk)
+        for old, new in zip(stored, records, strict=True):
+            if old["choices"] != new["choices"]:
+                raise ValueError(
+                    f"cannot resume the dataset: the agent now plays deal {old['deal']} otherwise "
+                    "than it did; give the same agent, or choose another --id"
+                )
 
 
 def write_dataset(
@@ -119,89 +139,70 @@ def write_dataset(
     root = (out or get_dataset_path()).absolute()
     job, env = recording.job(agent, deals), recording.env(with_oracle=True)
     draft = root / f"{dataset_id.replace('/', '.')}.unfinished"
-    with _held(draft):
+    staging = draft / ".minari"  # Hidden, or Minari would list what is in it.
+    with files.claim_folder(draft, "*", "an unfinished dataset", resume):
         if (root / dataset_id).exists():
             raise FileExistsError(f"the dataset {root / dataset_id} exists; choose another --id")
-        summary, records = run_job(
-            job, out=_attempt(draft, resume), resume=True, jobs=jobs, ray=ray, progress=None
-        )
-        staging = draft / ".minari"  # Hidden, or Minari would list what is in it.
-        with _minari_root(staging), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "`.*` is set to None")  # an author, a link, and so on
-            _require_room(staging / "room", 0, root)
-            dataset = minari.create_dataset_from_buffers(
-                dataset_id,
-                [],
-                env=env,
-                algorithm_name=agent.name,
-                description=f"{agent.name} on {len(records)} deals of {recording.game}, "
-                f"with seed {recording.play.seed}",
-            )
-        _add_episodes(dataset, recording.env(with_oracle=False), records, root)
-        facts = {"solitaire_format_version": FORMAT_VERSION, "sampled": recording.play.samples}
-        versions = {name: summary[name] for name in ("versions", "resumed_with") if name in summary}
-        with _minari_root(root), files.naming(root / dataset_id):
-            dataset.storage.update_metadata(facts | versions)
-            namespace = dataset_id.rpartition("/")[0]
-            if namespace and namespace not in list_local_namespaces():
-                create_namespace(namespace)
-            os.rename(staging / dataset_id, root / dataset_id)
-        for attempt in draft.glob("attempt-*"):
-            shutil.rmtree(attempt)
+        # A stored draft may hold several jobs, under any names. The longest goes on.
+        games = max(draft.glob(f"*/{EPISODES}"), key=os.path.getsize, default=draft / _GAMES).parent
+        summary, records = run_job(job, out=games, resume=True, jobs=jobs, ray=ray, progress=None)
+        with _empty_folder(staging):
+            with _minari_root(staging), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "`.*` is set to None")  # an author, a link, etc.
+                _require_room(staging / "room", 0, root)
+                dataset = minari.create_dataset_from_buffers(
+                    dataset_id,
+                    [],
+                    env=env,
+                    algorithm_name=agent.name,
+                    description=f"{agent.name} on {len(records)} deals of {recording.game}, "
+                    f"with seed {recording.play.seed}",
+                )
+            _add_episodes(dataset, recording.env(with_oracle=False), records, root)
+            facts = {"solitaire_format_version": FORMAT_VERSION, "sampled": recording.play.samples}
+            with _minari_root(root), files.naming(root / dataset_id):
+                dataset.storage.update_metadata(facts | version_fields(writers([summary])))
+                namespace = dataset_id.rpartition("/")[0]
+                if namespace and namespace not in list_local_namespaces():
+                    create_namespace(namespace)
+                os.rename(staging / dataset_id, root / dataset_id)
+        for folder in filter(Path.is_dir, draft.iterdir()):
+            shutil.rmtree(folder)
+    with suppress(OSError):
+        draft.rmdir()
     return root / dataset_id, summary["totals"]
 
 
 @contextmanager
-def _held(draft: Path) -> Iterator[None]:
-    """Be the draft's only writer, and leave nothing in it but games that can be resumed."""
-
-    def tidy() -> None:
-        shutil.rmtree(draft / ".minari", ignore_errors=True)
-        for attempt in draft.glob("attempt-*"):
-            if not (attempt / EPISODES).exists():
-                shutil.rmtree(attempt)
-
+def _empty_folder(folder: Path) -> Iterator[None]:
+    """Scratch space under a fixed name, so that what a killed job left is cleared too."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
     try:
-        with files.sole_writer(draft):
-            tidy()
-            try:
-                (draft / ".minari").mkdir()
-                yield
-            finally:
-                tidy()
+        yield
     finally:
-        with suppress(OSError):
-            draft.rmdir()
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def _attempt(draft: Path, resume: bool) -> Path:
-    """The job's folder. Without `resume` it begins again, as release 0.2.0 did, and loses none."""
-    earlier = max(draft.glob(f"attempt-*/{EPISODES}"), key=os.path.getsize, default=None)
-    if earlier and resume:
-        return earlier.parent
-    if earlier:
-        warnings.warn(
-            f"beginning again, though --resume would go on with the games in {earlier.parent}",
-            stacklevel=2,
-        )
-    return Path(tempfile.mkdtemp(prefix="attempt-", dir=draft))
+def _to_card_actions(variant: Variant, episode: EpisodeBuffer) -> list[int]:
+    """An episode's pair actions as card actions. Any labels of its actions change likewise.
 
-
-def _as_card_actions(env: Any, deal: int, pair_actions: list[int]) -> Iterator[int]:
-    """The same game up to the order of piles, as a card action takes the first empty one."""
-    board, info = env.reset(options={"deal": deal})
-    for action in pair_actions:
-        position = env.unwrapped.position
-        pairs = card_actions(position.variant, board)
-        if not info["action_mask"][action]:
-            action_shown = 0  # Any that is illegal will do.
-        elif action in pairs:
-            action_shown = action
-        else:
+    They play the same game up to the order of piles, as a card action takes the first empty one.
+    """
+    boards, infos, choices = episode.observations, episode.infos, []
+    table = card_actions(variant, boards)
+    if "action_labels" in infos:
+        infos["action_labels"] = np.take_along_axis(infos["action_labels"], table, axis=1)
+    for step, action in enumerate(episode.actions.tolist()):
+        pairs = table[step].tolist()
+        if not infos["action_mask"][step, action]:
+            action = 0  # Any that is illegal will do.
+        elif action not in pairs:
+            position = Position.from_observation(variant, boards[step])
             after = position.play(action).canonical()
-            action_shown = next(p for p in pairs if p and position.play(p).canonical() == after)
-        yield pairs.tolist().index(action_shown)
-        board, *_, info = env.step(action)
+            action = next(p for p in pairs if p and position.play(p).canonical() == after)
+        choices.append(pairs.index(action))
+    return choices
 
 
 def _count(counts: Counter[str], record: Record) -> None:
@@ -211,12 +212,16 @@ def _count(counts: Counter[str], record: Record) -> None:
 def _add_episodes(
     dataset: Any, env: gym.Env[Any, Any], records: Sequence[Record], root: Path
 ) -> None:
-    for record in tqdm(records, "writing", unit="deal", leave=False, disable=None):
-        episode = _episode(env, record)
-        size = _bytes_in(episode.observations) + _bytes_in(episode.infos)
-        _require_room(Path(dataset.storage.data_path, _HDF5), size, root)
-        with HeldSignals():  # h5py's callbacks would swallow the exception.
-            dataset.update_dataset_from_buffer([episode])
+    """Write many at a time, since Minari takes longer to open its file the more it holds."""
+    episodes, size = [], 0
+    for done, record in enumerate(tqdm(records, "writing", unit="deal", leave=False, disable=None)):
+        episodes.append(episode := _episode(env, record))
+        size += _bytes_in(episode.observations) + _bytes_in(episode.infos) + _EPISODE_BYTES
+        if size >= _BYTES_AT_A_TIME or done + 1 == len(records):
+            _require_room(Path(dataset.storage.data_path, _HDF5), size, root)
+            with HeldSignals():  # h5py's callbacks would swallow the exception.
+                dataset.storage.update_episodes(episodes)
+            episodes, size = [], 0
 
 
 def _episode(env: gym.Env[Any, Any], record: Record) -> EpisodeBuffer:

@@ -1,11 +1,16 @@
 """`solitaire dataset` as a job."""
 
+import json
+import shutil
 import sys
+import zlib
 from pathlib import Path
 
 import minari
 import numpy as np
 import pytest
+from minari.dataset._storages.hdf5_storage import HDF5Storage
+from support import DATA
 
 from solitaire_env import files
 
@@ -20,13 +25,15 @@ def _any_move(observations, masks, context):
 
 in_pairs = Agent("in pairs", lambda _: _any_move, {"actions": "pairs"})
 
+NOISE = 1
+
 def noisy(observations, masks, context):
     if context.episode_starts.any():
         with open("batches", "a") as log:
             print(len(masks), file=log)
     if len(masks) < 9 and Path("broken").exists():
         raise KeyboardInterrupt
-    return (context.rng.random(masks.shape) + masks).argmax(axis=1)
+    return (NOISE * context.rng.random(masks.shape) + masks).argmax(axis=1)
 """
 
 
@@ -47,15 +54,20 @@ def test_a_stopped_dataset_resumes_and_leaves_no_draft(datasets, solitaire, refu
     assert [path.name for path in datasets.iterdir()] == ["a-v0.unfinished"]
     assert minari.list_local_datasets() == {}
     assert "seed was 0" in refused(f"{command} a-v0 --resume --seed 1")
-    with pytest.warns(UserWarning, match="beginning again, though --resume"):
-        solitaire(f"{command} a-v0")
+    games = datasets / "a-v0.unfinished" / "games" / "episodes.jsonl"
+    stored = games.read_text()
+    assert "holds an unfinished dataset" in refused(f"{command} a-v0")
+    with monkeypatch.context() as patch:
+        patch.setattr("noisy_agent.NOISE", 0)
+        assert "now plays deal 1 otherwise" in refused(f"{command} a-v0 --resume")
+    assert games.read_text() == stored
 
     Path("broken").unlink()
     Path("batches").unlink()
     with files.sole_writer(datasets / "a-v0.unfinished"):
-        assert "another process is writing" in refused(f"{command} a-v0")
+        assert "another process is writing" in refused(f"{command} a-v0 --resume")
     assert "12 episodes and 24 steps" in solitaire(f"{command} a-v0 --resume")[1]
-    assert Path("batches").read_text() == "2\n"
+    assert Path("batches").read_text() == "10\n2\n"  # The first chunk is played again, as a check.
 
     assert solitaire(f"{command} b-v0 --jobs 2")[0] == 0
     assert sorted(path.name for path in datasets.iterdir()) == ["a-v0", "b-v0"]
@@ -73,3 +85,31 @@ def test_pair_actions_are_recorded_as_card_actions(datasets, solitaire, helps):
         np.testing.assert_array_equal(cards.observations, pairs.observations)
         np.testing.assert_array_equal(cards.rewards, pairs.rewards)
         assert cards.infos["action_labels"].shape == (len(cards.actions) + 1, 260)
+        env = minari.load_dataset("cards-v0").recover_environment()
+        steps = [env.reset(options={"deal": cards.infos["deal"][0]}), *map(env.step, cards.actions)]
+        expected = [step[-1]["action_labels"] for step in steps]
+        np.testing.assert_array_equal(cards.infos["action_labels"], expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*will mix the results of several versions")
+def test_a_stored_draft_ends_as_it_would_have_in_a_few_writes(datasets, solitaire, monkeypatch):
+    sample = DATA / "v3" / "unfinished-dataset"  # stopped after its first chunk
+    end = json.loads((sample / "end.json").read_text())
+    shutil.copytree(sample / "sets", datasets)
+    shorter = datasets / "mine-v0.unfinished" / "attempt-0"
+    shorter.mkdir()
+    (shorter / "episodes.jsonl").touch()
+    writes, write = [], HDF5Storage.update_episodes
+    monkeypatch.setattr("solitaire_experiments.minari_dataset._BYTES_AT_A_TIME", 2**22)
+    monkeypatch.setattr(HDF5Storage, "update_episodes", lambda *own: writes.append(write(*own)))
+
+    assert solitaire(end["command"], "--resume")[0] == 0
+    assert [path.name for path in datasets.iterdir()] == ["mine-v0"]
+    assert 2 < len(writes) < 6
+    dataset = minari.load_dataset("mine-v0")
+    assert (len(dataset), dataset.total_steps) == (260, end["steps"])
+    for number, checksum in end["checksums"].items():
+        episode = dataset[int(number)]
+        labels = episode.infos["winnable"], episode.infos["action_labels"]
+        arrays = episode.observations, episode.actions, episode.rewards, *labels
+        assert zlib.crc32(json.dumps([own.tolist() for own in arrays]).encode()) == checksum

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--oracle", action="store_true", help="also store which positions and actions can be won"
     )
     arguments.add_state_limit(parser)
-    # One process, since release 0.2.0 took policies that cannot go to another.
+    # One process by default, since not every policy can go to another.
     arguments.add_job(parser, out="the folder of datasets (default: Minari's own)", jobs=1)
 
 
