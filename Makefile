@@ -6,18 +6,18 @@ TORCH ?=
 BIN = $(VENV)/bin
 OUT := runs/$(shell date +%Y%m%d-%H%M%S)
 PYTEST = $(BIN)/pytest -n auto --maxprocesses 4
-EVALUATE = $(BIN)/solitaire evaluate EightOff-v0 --deals 1-1000
+EVALUATE = $(BIN)/solitaire evaluate EightOff-v0 --deals 32001-33000
 
 .PHONY: run test test-lowest scripts lint docs
 
-# Train for a minute, then set that policy beside two baselines on the same test deals.
+# Train for a minute, then set that policy beside two baselines on the same validation deals.
 # It plays its best move, as it did in validation.
 run: $(VENV)/.train
 	$(BIN)/solitaire train EightOff-v0 --minutes 1 --validations 1 --out $(OUT)/training
-	$(EVALUATE) --agent random --out $(OUT)/test/random > /dev/null
-	$(EVALUATE) --agent greedy --out $(OUT)/test/greedy > /dev/null
-	$(EVALUATE) --agent $(OUT)/training --deterministic --out $(OUT)/test/training > /dev/null
-	$(BIN)/solitaire compare $(OUT)/test/random $(OUT)/test/greedy $(OUT)/test/training
+	$(EVALUATE) --agent random --out $(OUT)/validation/random > /dev/null
+	$(EVALUATE) --agent greedy --out $(OUT)/validation/greedy > /dev/null
+	$(EVALUATE) --agent $(OUT)/training --deterministic --out $(OUT)/validation/training > /dev/null
+	$(BIN)/solitaire compare $(OUT)/validation/random $(OUT)/validation/greedy $(OUT)/validation/training
 
 test: $(VENV)/.dev
 	$(PYTEST)

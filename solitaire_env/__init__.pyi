@@ -1,6 +1,8 @@
 """The public names. Each loads when it is first used."""
 
 from .arrays.game import ArrayGame as ArrayGame
+from .dead_ends.forks import Forks as Forks
+from .dead_ends.labelled import labelled_positions as labelled_positions
 from .envs.model import expand as expand
 from .envs.model import step_boards as step_boards
 from .envs.observations import card_actions as card_actions

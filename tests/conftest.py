@@ -1,5 +1,6 @@
 import os
 import signal
+import warnings
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -23,6 +24,9 @@ def solitaire(capsys, tmp_path, monkeypatch):
     from solitaire_experiments.cli import main
 
     monkeypatch.chdir(tmp_path)
+    # The command sets these two for the rest of its process.
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+    handler = signal.getsignal(signal.SIGTERM)
 
     def run(line, *more):
         capsys.readouterr()
@@ -32,7 +36,8 @@ def solitaire(capsys, tmp_path, monkeypatch):
             status = stop.code
         return status, *capsys.readouterr()
 
-    return run
+    yield run
+    signal.signal(signal.SIGTERM, handler)
 
 
 @pytest.fixture

@@ -5,17 +5,12 @@ import errno
 import os
 import signal
 import sys
-import threading
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, NoReturn
-
-from solitaire_agents.loading import BASELINES
 
 from solitaire_env import __version__
 from solitaire_env.checks import printable
-from solitaire_env.jobs.runner import OtherWeightsError
 from solitaire_experiments.commands import (
     benchmark,
     compare,
@@ -25,9 +20,10 @@ from solitaire_experiments.commands import (
     replay,
     solve,
     train,
+    verify,
 )
 
-COMMANDS = (train, evaluate, benchmark, compare, solve, replay, play, dataset)
+COMMANDS = (train, evaluate, benchmark, verify, compare, solve, replay, play, dataset)
 BAD_INPUT, INTERRUPTED = 2, 130
 _CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # The second is what Windows gives.
 
@@ -58,9 +54,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a terminal without suit symbols
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:  # how Slurm and Kubernetes end a job
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if not os.environ.get("SOLITAIRE_TRACEBACK"):
+        warnings.formatwarning = _short_warning
     try:
-        with _termination_as_ctrl_c(), _short_warnings():
-            status = options.run(options)
+        status = options.run(options)
         sys.stdout.flush()
         return int(status)
     except KeyboardInterrupt:
@@ -79,33 +78,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return BAD_INPUT
 
 
-@contextmanager
-def _termination_as_ctrl_c() -> Iterator[None]:
-    """SIGTERM is how Slurm and Kubernetes end a job."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-@contextmanager
-def _short_warnings() -> Iterator[None]:
+def _short_warning(message: Warning | str, *_: Any, **__: Any) -> str:
     """A line of our source tells the command's user nothing."""
-
-    def one_line(message: Warning | str, *_: Any, **__: Any) -> str:
-        return f"warning: {_one_line(str(message))}\n"
-
-    usual = warnings.formatwarning
-    warnings.formatwarning = usual if os.environ.get("SOLITAIRE_TRACEBACK") else one_line
-    try:
-        yield
-    finally:
-        warnings.formatwarning = usual
+    return f"warning: {_one_line(str(message))}\n"
 
 
 def _output_fails() -> bool:
@@ -121,9 +96,6 @@ def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}"
     text = str(error).strip()
-    if isinstance(error, OtherWeightsError):
-        names = [f"--agent {name}" for name in BASELINES if name.startswith(f"{error.agent}-v")]
-        text = text.rpartition(";")[0] + (f"; try {' or '.join(names)}" if names else "")
     is_refusal = isinstance(error, ValueError | OSError | ModuleNotFoundError)
     if is_refusal and text and not isinstance(error, BrokenPipeError):
         return text

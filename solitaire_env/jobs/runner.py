@@ -29,12 +29,6 @@ from solitaire_env.jobs.folders import Record
 Item = TypeVar("Item")
 
 
-class OtherWeightsError(ValueError):
-    """A job was begun by `agent`, whose weights were not the present ones."""
-
-    agent = ""
-
-
 @dataclass(frozen=True)
 class Job(Generic[Item]):
     settings: Record  # all that the records depend on, besides the deals

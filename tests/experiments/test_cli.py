@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -50,10 +49,8 @@ def test_an_agent_in_the_current_folder_comes_before_an_installed_module(solitai
     [("silent", "evaluate: ValueError ("), ("lost_its_server", "evaluate: BrokenPipeError: ")],
 )
 def test_a_policys_exception_is_named(solitaire, agent, message):
-    handler = signal.getsignal(signal.SIGTERM)
     status, _, errors = solitaire(f"{SHORT} --agent own_agents:{agent}")
     assert (status, message in errors) == (2, True)
-    assert signal.getsignal(signal.SIGTERM) is handler
 
 
 @pytest.mark.usefixtures("_own_agents")
@@ -81,11 +78,10 @@ def test_a_run_that_does_not_play_as_it_was_validated_gets_a_note(solitaire):
     assert solitaire(f"{SHORT} --deterministic --agent", run)[2] == ""
 
 
-def test_a_folder_of_other_pretrained_weights_points_to_the_earlier_ones(refused):
+def test_a_folder_of_other_pretrained_weights_is_refused(refused):
     folder = shutil.copytree(DATA / "v1" / "unfinished" / "pretrained", "old")
     path = Path(folder, "summary.json")
     path.write_text(json.dumps(json.loads(path.read_text()) | {"agent_fingerprint": "0" * 64}))
     command = json.loads((DATA / "v1" / "unfinished" / "pretrained.json").read_text())["command"]
     message = refused(f"{command} --out old --resume")
     assert "begun by pretrained with other weights" in message
-    assert "try --agent pretrained-v1 or --agent pretrained-v2" in message

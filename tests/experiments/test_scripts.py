@@ -16,7 +16,6 @@ EXPERIMENTS = ROOT / "experiments"
 TINY = {
     "benchmarks/array_speed.py": ("--games 8 --rounds 1 --libraries jax", "HalfCell.*`cards`"),
     "benchmarks/build_speed.py": ("--rounds 1 --builds native", r"HalfCell-v0 +\| card view"),
-    "benchmarks/check_wins.py": ("v1/evaluate v1/solve", "all 2 wins replay\n.*all 1 wins replay"),
     "benchmarks/env_speed.py": ("--rounds 1", "ratio to CartPole"),
     "benchmarks/shortest_speed.py": ("--deals 2 --max-states 20000", "HalfCell.*\n  a deal: mean"),
     "benchmarks/oracle_speed.py": ("--deals 1 --steps 1", r"HalfCell-v0, 1,024 random steps"),
@@ -29,13 +28,15 @@ TINY = {
     "benchmarks/soak.py": ("--steps 100000", "under 6 sets of keywords"),
     "benchmarks/solver_speed.py": ("--deals 20 --lost 1 --rounds 1", r"FreeCell \| 20 of 20"),
     "benchmarks/unseen_rules.py": ("--out out --rounds 1 --deals 4", r"BakersGame-v0 +\| \d .*%"),
-    "benchmarks/text_ladder.py": ("--deals 2 --shortest 1", r"\| 12 +\| 100.0% +\| 4 "),
     "benchmarks/winnability.py": ("--out out --deals 3 --jobs 1", r"Eight Off .*100\.000%"),
-    "examples/text_agent.py": ("--out out --deals 1", r"12 +200 +\d/1"),
     "fitting/export_weights.py": ("v1/training out.safetensors", "format_version.*validation"),
     "fitting/find_fewest_actions.py": (
         "EightOff-v0 --table out --deals 2 --max-states 20000",
         "of 2 entries are proven",
+    ),
+    "fitting/find_forks.py": (
+        "EightOff --size 2 --sets hard-validation --work work --out out",
+        "EightOff hard-validation: 4 forks",
     ),
     "fitting/find_hard_deals.py": (
         "EightOff --size 2 --table out",
@@ -55,7 +56,6 @@ RUN_ELSEWHERE = {
     "examples/jax_ppo.py": "test_jax_examples.py",
     "examples/masked_ppo.py": "test_examples.py",
     "examples/mctx_search.py": "test_jax_examples.py",
-    "examples/oracle_probe.py": "test_oracle.py",
     "examples/rllib_ppo.py": "test_examples.py",
     "examples/torchrl_ppo.py": "test_other_libraries.py",
     "examples/tree_search.py": "test_examples.py",
