@@ -66,9 +66,9 @@ class ArrayGame:
         from solitaire_env.game.position import Position, stack_codes  # It loads Numba.
 
         head_start = head_start_rank(head_start)
-        is_long_range = isinstance(numbers, range) and numbers[MOST_DEALS:]  # too long to list
-        if is_long_range or (given := np.asarray(numbers, object)).size > MOST_DEALS:
+        if _size(numbers) > MOST_DEALS:
             raise ValueError(f"at most {MOST_DEALS:,} deals are dealt at once; take a part of them")
+        given = np.asarray(numbers, object)
         boards = np.empty((*given.shape, views.board_size(self.variant)), np.int8)
         for place, number in np.ndenumerate(given):
             position = Position.deal(self.variant, number, head_start=head_start)
@@ -153,3 +153,10 @@ class ArrayGame:
                     f"{tuple(field.shape)}, not {integers(xp)} with shape {shape}"
                 )
         return xp
+
+
+def _size(numbers: int | Sequence[int] | Array) -> int:
+    """Counted without listing them, since a range may be too long for that, or even for `len`."""
+    if isinstance(numbers, range):
+        return len(numbers[: MOST_DEALS + 1])
+    return sum(map(_size, numbers)) if isinstance(numbers, list | tuple) else int(np.size(numbers))

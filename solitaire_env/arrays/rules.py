@@ -38,13 +38,12 @@ def parent_of(rules: Variant, rows: Tensor, second: Tensor | int) -> Tensor:
 
 
 def _at_parent(xp: Namespace, rules: Variant, flags: Tensor, rows: Tensor, second: int) -> Tensor:
-    """For each card, its parent's flag. Under XLA, a few shifts are far quicker than a gather."""
+    """For each card, its parent's flag. XLA vectorises rolls, but not a gather or padding."""
     distances = parent_of(rules, rows, second) - rows
-    padded = xp.concat([flags, xp.zeros_like(flags[..., : 2 * SUITS])], axis=-1)
     found = xp.zeros_like(flags)
     for shift in sorted({parent_of(rules, ace, second) - ace for ace in range(SUITS)}):
-        found = found | (padded[..., shift : shift + CARDS] & (distances == shift))
-    return found
+        found = found | (xp.roll(flags, -shift, axis=-1) & (distances == shift))
+    return found & (rows < _FIRST_KING)
 
 
 def empty_piles(xp: Namespace, rules: Variant, state: State) -> tuple[Tensor, Tensor]:
@@ -72,15 +71,13 @@ def with_moves(xp: Namespace, rules: Variant, state: State) -> State:
     rows = count_to(xp, CARDS, state.piles)
     empty_columns, empty_cells = empty_piles(xp, rules, state)
     onto_card, onto_empty = _longest_runs(xp, rules, empty_columns, empty_cells)
-    in_play, carried = state.piles < rules.piles, state.covering + 1
-    heads_run = in_play & (state.breaks == 0)
+    heads_run, carried = (state.piles < rules.piles) & (state.breaks == 0), state.covering + 1
     tops_column = (state.piles < rules.columns) & (carried == 1)
 
-    is_next = xp.concat([xp.ones_like(in_play[..., :SUITS]), ~in_play[..., :-SUITS]], axis=-1)
     is_longest = (carried == onto_empty) | ((carried < onto_empty) & (state.on_parent == 0))
     may_start = rows >= (_FIRST_KING if rules.empty_column == "kings" else 0)
     legal = {
-        TO_HOME: in_play & (carried == 1) & is_next,
+        TO_HOME: (carried == 1) & (state.gaps == 1),
         TO_CELL: tops_column & (empty_cells > 0),
         TO_EMPTY_COLUMN: heads_run & is_longest & may_start & (empty_columns > 0),
     }
@@ -98,7 +95,7 @@ def play(xp: Namespace, rules: Variant, state: State, actions: Tensor) -> tuple[
     actions = xp.where(in_space, actions, 0)
     row, kind = xp.astype(actions // KINDS, integers(xp)), xp.astype(actions % KINDS, integers(xp))
     is_legal = in_space & ((pick(xp, state.moves, row) >> kind) & 1 == 1)
-    goes_home, builds = kind == TO_HOME, kind >= TO_PARENT
+    goes_home, builds = is_legal & (kind == TO_HOME), kind >= TO_PARENT
 
     parent = parent_of(rules, row, xp.astype(kind == TO_OTHER_PARENT, integers(xp))) % CARDS
     piles = count_to(xp, rules.piles, state.roots)
@@ -116,6 +113,7 @@ def play(xp: Namespace, rules: Variant, state: State, actions: Tensor) -> tuple[
     left = (state.piles == source) & ~moved
     covered = (state.piles == target) & builds
     is_head = moved & (state.levels == level)
+    is_nearer = goes_home & ((count_to(xp, CARDS, row) ^ row) & (SUITS - 1) == 0)  # the same suit
     roots = xp.where((piles == source) & (level == 0), 0, state.roots)
     after = State(
         piles=xp.where(moved, target, state.piles),
@@ -123,7 +121,8 @@ def play(xp: Namespace, rules: Variant, state: State, actions: Tensor) -> tuple[
         covering=state.covering + xp.where(covered, carried, 0) - xp.where(left, carried, 0),
         breaks=state.breaks - xp.where(left, 1 - pick(xp, state.on_parent, row), 0),
         on_parent=xp.where(is_head, xp.astype(builds, integers(xp)), state.on_parent),
+        gaps=state.gaps - xp.astype(is_nearer, integers(xp)),
         moves=state.moves,
         roots=xp.where((piles == target) & ~builds, row + FIRST_CODE, roots),
     )
-    return with_moves(xp, rules, after), (is_legal & goes_home)[..., 0]
+    return with_moves(xp, rules, after), goes_home[..., 0]

@@ -22,6 +22,7 @@ class State(NamedTuple):
     covering: Tensor  # how many lie above it
     breaks: Tensor  # how many of those are not on a parent
     on_parent: Tensor  # 1 if it lies on a parent
+    gaps: Tensor  # its rank less its foundation's: 1 if it is the next to go home
     moves: Tensor  # a bit for each kind of action that is legal
     roots: Tensor  # by pile: the code of its bottom card, or 0 if it is empty
 

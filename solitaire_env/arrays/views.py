@@ -43,16 +43,11 @@ def from_boards(xp: Namespace, rules: Variant, boards: Tensor) -> State:
         covering=count(xp, above)[..., 0],
         breaks=count(xp, above & ~on_parent[..., None, :])[..., 0],
         on_parent=xp.astype(on_parent, integers(xp)),
+        gaps=rows // SUITS + 1 - tops // SUITS,
         moves=None,
         roots=xp.concat([boards[..., :end:tallest], boards[..., end:-SUITS]], axis=-1),
     )
     return with_moves(xp, rules, state)
-
-
-def _foundations(xp: Namespace, rules: Variant, state: State) -> Tensor:
-    """The rank that each suit has reached."""
-    is_home = state.piles == rules.piles
-    return xp.concat([count(xp, is_home[..., suit::SUITS]) for suit in range(SUITS)], axis=-1)
 
 
 def to_boards(xp: Namespace, rules: Variant, state: State) -> Tensor:
@@ -62,7 +57,7 @@ def to_boards(xp: Namespace, rules: Variant, state: State) -> Tensor:
     slots = piles + levels + columns_before * (rules.tallest_column - 1)
     is_there = count_to(xp, board_size(rules) - SUITS, slots)[..., None] == slots[..., None, :]
     codes = count_to(xp, CARDS, state.piles) + FIRST_CODE
-    ranks = _foundations(xp, rules, state)
+    ranks = 1 - state.gaps[..., :SUITS]  # of the foundations, from the aces' gaps
     tops = xp.where(ranks > 0, SUITS * ranks + count_to(xp, SUITS, ranks), 0)
     in_piles = xp.max(xp.where(is_there, codes[..., None, :], 0), axis=-1)
     return xp.astype(xp.concat([in_piles, tops], axis=-1), xp.int8)
@@ -78,8 +73,9 @@ def to_cards(xp: Namespace, rules: Variant, state: State) -> Tensor:
     """The fields of `core/card_view.py`, in its order and at its scales."""
     rows, in_play = count_to(xp, CARDS, state.piles), state.piles < rules.piles
     in_column, ranks = state.piles < rules.columns, rows // SUITS + 1
-    reached = xp.tile(_foundations(xp, rules, state), (KING,))
-    gaps = xp.where(in_play, ranks - reached, 1)
+    gaps, roots = xp.where(in_play, state.gaps, 1), rows + FIRST_CODE
+    for column in range(rules.columns):  # Under XLA, this is far quicker than a gather.
+        roots = xp.where(state.piles == column, state.roots[..., column : column + 1], roots)
     empty_columns, empty_cells = empty_piles(xp, rules, state)
 
     def real(values: Tensor) -> Tensor:
@@ -88,7 +84,7 @@ def to_cards(xp: Namespace, rules: Variant, state: State) -> Tensor:
     one = real(in_play)
     fields = {
         "in_play": one,
-        "root": real(pick(xp, state.roots, xp.where(in_play, state.piles, 0))) / 64,
+        "root": real(roots) / 64,
         "level": real(state.levels) / 32,
         "covering": real(state.covering) / 32,
         "nearness": 1 / real(state.covering + 1),

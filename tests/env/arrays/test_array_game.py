@@ -1,5 +1,6 @@
 """`ArrayGame` under each library's transformations, and with bad arguments."""
 
+import itertools
 import pickle
 from dataclasses import replace
 from functools import partial
@@ -154,6 +155,8 @@ def test_deals_are_those_of_the_environments():
         (lambda b, s: GAME.deal([[1], [2, 3]]), r"a deal number .* not \[1\]"),
         (lambda b, s: GAME.deal([], head_start=13), "head_start"),
         (lambda b, s: GAME.deal(DEALS["train"]), "at most 10,000,000 deals"),
+        (lambda b, s: GAME.deal([range(1, 10**30)] * 2), "at most 10,000,000 deals"),
+        (lambda b, s: GAME.deal(itertools.count(1)), "a deal number must be an integer"),
         (lambda b, s: GAME.load(b.tolist()), "must be an array of NumPy, JAX or PyTorch"),
         (lambda b, s: GAME.load(b / 1), "160 integers, but these are float64"),
         (lambda b, s: GAME.load(b[:, 1:]), r"160 integers, .* shape \(6, 159\)"),
