@@ -4,8 +4,9 @@
     python experiments/benchmarks/env_speed.py --plot speed.png --beside ../another-checkout
 
 Every contender replays random legal actions that were recorded beforehand, so the time covers
-stepping, observations, masks and resets, and no sampling. All take turns in each round, and a
-ratio is the median over rounds. A peer that is not installed is left out.
+stepping, observations, masks and resets, and no sampling. Each resets only a game that has ended.
+All take turns in each round, and a ratio is the median over rounds. A peer that is not installed
+is left out.
 """
 
 import argparse
@@ -108,16 +109,15 @@ def open_spiel() -> Contender:
 def pgx_2048() -> Contender:
     import jax
 
-    step, first, actions, keys = record_2048(BATCH, 200)
-    choices = list(zip(actions, keys, strict=True))  # Slicing them is not timed.
+    step, first, choices = record_2048(BATCH, 200)
 
     def replay() -> None:
         state = first
-        for batch, key in choices:
-            state = step(state, batch, key)
+        for batch in choices:
+            state, _, _ = step(state, *batch)
         jax.block_until_ready(state)
 
-    return Contender(BATCH * len(actions), replay)
+    return Contender(BATCH * len(choices), replay)
 
 
 def compare_with_peers(rounds: int) -> None:

@@ -18,7 +18,7 @@ class Contender(NamedTuple):
 
 
 def single(game: str, **keywords: Any) -> Contender:
-    env, actions = gym.make(game, **keywords), []
+    env, actions = gym.make(game, disable_env_checker=True, **keywords), []  # as ours is
     env.action_space.seed(0)
     _, info = env.reset(seed=0)
     for _ in range(20_000):
@@ -56,21 +56,32 @@ def vector(game: str, size: int, **keywords: Any) -> Contender:
     return Contender(size * len(actions), replay)
 
 
-def record_2048(games: int, steps: int) -> tuple[Callable[..., Any], Any, Any, Any]:
-    """Pgx's batched step and first state, and the actions and keys of random games from there."""
+def record_2048(games: int, steps: int) -> tuple[Callable[..., Any], Any, list[Any]]:
+    """Pgx's batched step, its first states, and the choices of each step of random games.
+
+    A game that ends restarts from one of the first states. Pgx's own `auto_reset` would make a new
+    game at every step, ended or not, which is work that ours are spared. The state leaves out the
+    observation, which the step returns beside it, so XLA computes that only if it is kept.
+    """
     import jax
     import pgx
-    from pgx.experimental import auto_reset
 
     env, rng = pgx.make("2048"), np.random.default_rng(0)
-    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
     keys = jax.random.split(jax.random.PRNGKey(0), (steps + 1, games))
-    first = state = jax.jit(jax.vmap(env.init))(keys[0])
-    actions = []
+    pool = state = jax.jit(jax.vmap(env.init))(keys[0]).replace(observation=None)
+
+    def step_one(state: Any, action: Any, row: Any, key: Any) -> Any:
+        state = env.step(state, action, key).replace(observation=None)
+        ended, rewards = state.terminated, state.rewards
+        state = jax.tree.map(lambda new, old: jax.numpy.where(ended, new[row], old), pool, state)
+        return state, rewards, env.observe(state)
+
+    step, choices = jax.jit(jax.vmap(step_one)), []
     for key in keys[1:]:
-        actions.append(sample(np.asarray(state.legal_action_mask), rng))
-        state = step(state, actions[-1], key)
-    return step, first, jax.numpy.stack(actions), keys[1:]
+        actions = sample(np.asarray(state.legal_action_mask), rng)
+        choices.append(jax.device_put((actions, rng.integers(games, size=games), key)))
+        state = step(state, *choices[-1])[0]
+    return step, pool, choices
 
 
 @contextmanager
