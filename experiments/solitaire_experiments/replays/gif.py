@@ -1,25 +1,27 @@
 """A game as an animated GIF."""
 
 import io
-from collections.abc import Sequence
 
 from PIL import Image
 
-from solitaire_env import Position
 from solitaire_env.rendering.picture import draw_picture
+from solitaire_experiments.replays.game import Replay
 
 _MOVE_MS, _HOME_MS, _PAUSE_MS = 500, 160, 2500
 
 
-def animate(
-    positions: Sequence[Position], actions: Sequence[int], losing_move: int | None
-) -> bytes:
-    """A frame for each position. The losing move is red, and stays longer."""
-    variant = positions[0].variant
+def animate(replay: Replay) -> bytes:
+    """A frame for each move that is shown, and the end. The losing move is red and stays longer."""
+    positions, actions, losing_move = replay.positions, replay.actions, replay.losing_move
+    variant, last = positions[0].variant, len(actions)
+    numbers = sorted({*range(replay.shown + 1), last})
 
     def draw(number: int, alarm: bool) -> Image.Image:
         if number == 0:
             return draw_picture(positions[0], alarm=alarm)
+        if number > replay.shown:
+            folded = f"the end, after {last - replay.shown:,} more moves"
+            return draw_picture(positions[number], caption=folded, alarm=alarm)
         action = actions[number - 1]
         words = "this move lost the game" if alarm else positions[number - 1].describe(action)
         if len(words) > 44:
@@ -27,22 +29,20 @@ def animate(
         return draw_picture(positions[number], [action], f"{number}. {words}", alarm)
 
     def duration(number: int) -> int:
-        if number in (losing_move, len(actions)):
+        if number in (losing_move, replay.shown, last):
             return _PAUSE_MS
         goes_home = variant.pair(actions[number])[1] == variant.piles
         return _HOME_MS if goes_home and number else _MOVE_MS
 
     # One palette for all frames, so that only what changes is stored.
-    last = len(actions)
-    palette = _palette(
-        [draw(0, False), draw(last // 2, False), draw(last, True), draw(last, False)]
-    )
+    samples = [draw(0, False), draw(replay.shown // 2, False), draw(last, True), draw(last, False)]
+    palette = _palette(samples)
     frames = (
         draw(number, number == losing_move).quantize(palette=palette, dither=Image.Dither.NONE)
-        for number in range(len(positions))
+        for number in numbers
     )
     content = io.BytesIO()
-    durations = list(map(duration, range(len(positions))))
+    durations = list(map(duration, numbers))
     next(frames).save(
         content, "GIF", save_all=True, append_images=frames, duration=durations, loop=0
     )

@@ -1,0 +1,68 @@
+"""Games as one web page. It is given every position, so its script knows no rules."""
+
+import json
+from collections.abc import Iterable
+from importlib import resources
+from string import Template, ascii_letters
+
+from solitaire_env import Position, action_verdicts
+from solitaire_env.evaluation.report import format_helps
+from solitaire_env.game.cards import DECK
+from solitaire_env.jobs.folders import Record
+from solitaire_experiments.replays.game import Replay
+
+
+def write_page(summary: Record, replays: Iterable[Replay], max_states: int) -> str:
+    games = [_game(replay, summary["keywords"], max_states) for replay in replays]
+    data = {"summary": summary, "helps": format_helps(summary["keywords"]), "games": games}
+    html, style, script = (
+        resources.files("solitaire_experiments.replays").joinpath(name).read_text("utf-8")
+        for name in ("page.html", "page.css", "page.js")
+    )
+    # With no "<" in it, nothing in an agent's name can end the element that holds the data.
+    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    return Template(html).substitute(style=style, script=script, data=text)
+
+
+def _game(replay: Replay, keywords: Record, max_states: int) -> Record:
+    positions, moves, automatic = replay.positions, [], 0
+    for before, action in zip(positions, replay.actions[: replay.shown], strict=False):
+        after = positions[len(moves) + 1]
+        moves.append({"words": before.describe(action), "board": _board(after)})
+        # A record does not say which moves were automatic: they are the safe ones after a step.
+        if automatic:
+            moves[-1]["automatic"], automatic = True, automatic - 1
+        elif keywords.get("auto_play"):
+            automatic = len(after.safe_actions())
+    earlier = positions[: replay.losing_move or 0]
+    return replay.record | {
+        "won": replay.is_won,
+        "cards_home": positions[-1].cards_home,
+        "actions": len(replay.actions),
+        "start": _board(positions[0]),
+        "last": _board(positions[-1]),
+        "moves": moves,
+        "others": _other_moves(earlier, max_states) if earlier else [],
+    }
+
+
+def _other_moves(history: list[Position], max_states: int) -> list[Record]:
+    """The last position's moves that are not known to lose, one for each outcome."""
+    position, seen = history[-1], {each.canonical() for each in history}
+    others: dict[Position, Record] = {}
+    for action, verdict in action_verdicts(position, max_states).items():
+        after = position.play(action)
+        if verdict != "lost" and (key := after.canonical()) != position.canonical():
+            move = {"words": position.describe(action), "board": _board(after)}
+            others.setdefault(key, move | {"verdict": verdict, "repeats": key in seen})
+    return list(others.values())
+
+
+def _board(position: Position) -> str:
+    """The columns, the cells and the foundations, with a letter for each card of a pile."""
+    home = [DECK[suit::4][:rank] for suit, rank in enumerate(position.foundations)]
+    rows = position.columns, [(card,) if card else () for card in position.cells], home
+    return "/".join(
+        "".join("".join(ascii_letters[card - DECK.start] for card in pile) + "," for pile in piles)
+        for piles in rows
+    )
