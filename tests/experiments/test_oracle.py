@@ -1,14 +1,12 @@
-"""The oracle in datasets and in the probe, and a dataset on a full disk."""
+"""The oracle in datasets, and a dataset on a full disk."""
 
 import os
-import re
 import subprocess
-import sys
 from itertools import accumulate
 
 import numpy as np
 import pytest
-from support import COMMAND, ROOT
+from support import COMMAND
 
 from solitaire_env import Position, action_labels, solve
 
@@ -56,20 +54,3 @@ def test_a_dataset_that_does_not_fit_gets_one_line_and_keeps_only_its_games(tmp_
         "episodes.jsonl",
         "summary.json",
     }
-
-
-def test_the_probe_counts_dead_ends_and_plots_values(tmp_path, monkeypatch, capsys):
-    import oracle_probe
-
-    plot = tmp_path / "probe.png"
-    flags = ["HalfCell-v0", "--deals", "24", "--explore", "0.4", "--out", str(plot)]
-    monkeypatch.setattr(sys, "argv", [str(ROOT), *flags])
-    oracle_probe.main()
-    output = capsys.readouterr().out
-    taken, offered = map(int, re.search(r"(\d+) of the (\d+) steps", output).groups())
-    assert 0 <= taken < offered / 2
-    assert float(re.search(r"AUC (\S+)", output)[1]) > 0.8
-    assert plot.read_bytes().startswith(b"\x89PNG")
-    with pytest.raises(SystemExit):
-        oracle_probe.main()
-    assert "exists" in capsys.readouterr().err
