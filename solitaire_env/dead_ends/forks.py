@@ -43,11 +43,13 @@ class ForkScore:
         rates: For "near" and "far", the share of the forks chosen rightly, or NaN if there is none.
         intervals: The Wilson 95% interval of each rate.
         marks: For each fork, 1 if it was chosen rightly, 0 if not, and 0.5 for a tie.
+        sampled: Whether a policy drew its answers at random, or None if that is not known.
     """
 
     rates: dict[str, float]
     intervals: dict[str, tuple[float, float]]
     marks: Array = field(repr=False)
+    sampled: bool | None
 
 
 class Forks:
@@ -134,7 +136,7 @@ class Forks:
             allowed = (offered[rows, :, None] == np.arange(play.settings.num_actions)).any(axis=1)
             chosen[rows], _ = play.first_choices((number, starts), allowed)
         keeps, _ = self._right_and_wrong(offered)
-        return self._score((chosen == keeps).astype(np.float64))
+        return self._score((chosen == keeps).astype(np.float64), play.samples)
 
     def score_values(
         self, value: Callable[[Array], Any], observation: Observation = "features"
@@ -149,6 +151,8 @@ class Forks:
         Raises:
             ValueError: The observation is unknown, or a value is missing or NaN.
         """
+        if not callable(value):
+            raise ValueError(f"value must be a function of observations, not {value!r:.60}")
         parents = self.boards.repeat(2, axis=0)
         children, *_ = step_boards(self.variant, parents, self.actions.ravel())
         values = np.empty(len(children))
@@ -156,28 +160,31 @@ class Forks:
             shown, _ = observe(children[first : first + BATCH_SIZE], observation, game=self.variant)
             values[first : first + BATCH_SIZE] = _checked_values(value(shown), len(shown))
         keeps, loses = self._right_and_wrong(values.reshape(-1, 2))
-        return self._score((keeps > loses) + 0.5 * (keeps == loses))
+        return self._score((keeps > loses) + 0.5 * (keeps == loses), sampled=False)
 
     def _right_and_wrong(self, pairs: Array) -> tuple[Array, Array]:
         rows = np.arange(len(self))
         return pairs[rows, 1 - self.losing], pairs[rows, self.losing]
 
-    def _score(self, marks: Array) -> ForkScore:
+    def _score(self, marks: Array, sampled: bool | None) -> ForkScore:
         rates, intervals = {}, {}
         for kind, own in (("near", marks[~self.far]), ("far", marks[self.far])):
             rates[kind] = float(own.mean()) if len(own) else np.nan
             intervals[kind] = wilson_interval(float(own.sum()), len(own)) if len(own) else (0, 1)
-        return ForkScore(rates, intervals, marks)
+        return ForkScore(rates, intervals, marks, sampled)
 
 
 def _checked_values(answer: Any, count: int) -> Array:
     # NumPy refuses a tensor that has gradients or is on a GPU, but takes its list.
-    values = np.array(answer.tolist() if hasattr(answer, "tolist") else answer, np.float64)
-    if values.shape not in ((count,), (count, 1)):
-        raise ValueError(f"value must give {count} numbers for {count} rows, not {values.shape}")
+    listed = answer.tolist() if hasattr(answer, "tolist") else answer
+    try:
+        values = np.array(listed, np.float64).reshape(count)
+    except (ValueError, TypeError, RuntimeError):
+        given = getattr(answer, "shape", type(answer).__name__)
+        raise ValueError(f"value must give {count} numbers, one a row, not {given}") from None
     if np.isnan(values).any():
         raise ValueError("value gave NaN, which is neither higher nor lower than another number")
-    return values.ravel()
+    return values
 
 
 def search_forks(variant: Variant, deals: Starts) -> dict[str, Array]:

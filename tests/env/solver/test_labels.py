@@ -8,7 +8,17 @@ from hypothesis import given, settings
 from solitaire_agents import load_agent
 from support import HELPS, positions
 
-from solitaire_env import Position, Variant, action_labels, action_verdicts, evaluate, solve
+from solitaire_env import (
+    Position,
+    Variant,
+    action_labels,
+    action_verdicts,
+    deal_numbers,
+    evaluate,
+    expand,
+    observe,
+    solve,
+)
 from solitaire_env.solver import oracle as labelling
 
 LABELS = {"winnable": 1, "lost": -1, "unknown": 0}
@@ -121,3 +131,20 @@ START = Position.deal("EightOff", 1)
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         action_labels(*arguments)
+
+
+def test_boards_get_labels_of_card_actions(monkeypatch):
+    monkeypatch.setattr(labelling, "_CHUNK", 7)
+    start = Position.deal("HalfCell", deal_numbers("hard-train", "HalfCell")[0])
+    met = list(accumulate(solve(start).actions[:19], Position.play, initial=start))
+    boards, masks = observe(met, "board", actions="cards")
+    labels = action_labels(boards.reshape(4, 5, -1), game="HalfCell", actions="cards")
+    assert labels.shape == (4, 5, 260)
+    np.testing.assert_array_equal(labels.reshape(20, -1) != 0, masks)
+    children = expand("HalfCell", boards, actions="cards")
+    verdicts = [solve(Position.from_observation("HalfCell", b)).verdict for b in children.boards]
+    found = labels.reshape(20, -1)[children.parents, children.actions]
+    assert found.tolist() == [LABELS[verdict] for verdict in verdicts]
+    assert set(found) == {1, -1}
+    with pytest.raises(ValueError, match="actions must be one of"):
+        action_labels(met, actions="card")
