@@ -1,25 +1,17 @@
-"""The two decorators that compile kernels."""
+"""The decorators that compile kernels, and the helpers that they call."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
-from numba.extending import register_jitable
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
 from solitaire_env.compiler.cache import KernelCache, closed_over
+from solitaire_env.compiler.pipeline import KERNEL_OPTIONS, compile_helper
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Kernels never allocate, so they need no reference counts, and array views cost nothing.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-def helper(function: Function) -> Function:
-    """Compile `function` into the kernels that call it."""
-    register_jitable(forceinline=True, pipeline_class=_HelperCompiler, **_OPTIONS)(function)
-    return function
 
 
 def kernel(function: Function) -> Function:
@@ -27,25 +19,36 @@ def kernel(function: Function) -> Function:
     # Machine code is found by this name, so each choice of helpers needs its own.
     for part in closed_over(function):
         function.__qualname__ += f".{part.__module__}.{part.__qualname__}"
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(**KERNEL_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 
-class _HelperLibrary(JITCodeLibrary):
-    """Code that only ever runs inlined in a kernel, and is optimised there.
+def helper(function: Function, is_inlined: bool = False) -> Function:
+    """Compile `function` into the kernels that call it. They give each argument by position."""
+    compiled = cache(partial(compile_helper, function, is_inlined))
 
-    Numba would optimise each helper with all that it calls, and make machine code that never runs.
-    That was half of the first compile.
-    """
+    class Call(AbstractTemplate):
+        key = staticmethod(function)
 
-    def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            if not function.is_declaration and b"alwaysinline" in b" ".join(function.attributes):
-                function.linkage = "available_externally"
+        def generic(self, kinds: Any, _: Any) -> Any:
+            return compiled(tuple(map(_widened, kinds))).signature
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        callee = compiled(signature.args)
+        context.add_linking_libs([callee.library, *callee.library._linking_libraries])
+        return context.call_internal(builder, callee.fndesc, signature, values)
+
+    infer_global(function, numba.types.Function(Call))
+    lower_builtin(function, numba.types.VarArg(numba.types.Any))(generate)
+    return function
 
 
-class _HelperCompiler(Compiler):
-    def __init__(self, typing: Any, target: Any, _: Any, *others: Any) -> None:
-        library = _HelperLibrary(target.codegen(), "helper")  # type: ignore[no-untyped-call]
-        super().__init__(typing, target, library, *others)  # type: ignore[no-untyped-call]
+def inlined_helper(function: Function) -> Function:
+    """A helper that LLVM finds too large to inline, though steps are measurably faster so."""
+    return helper(function, is_inlined=True)
+
+
+def _widened(kind: Any) -> Any:
+    """So that a helper is compiled once for integers of all widths."""
+    return numba.int64 if isinstance(kind, numba.types.Integer) and kind.signed else kind

@@ -9,7 +9,7 @@ import numpy as np
 
 from solitaire_env.aliases import Array
 from solitaire_env.compiler.bits import count_bits, highest_bit, lowest_bit
-from solitaire_env.compiler.decorators import helper
+from solitaire_env.compiler.decorators import helper, inlined_helper
 from solitaire_env.compiler.lanes import LANES, Lanes, lane_bits, lane_numbers, look_up, read_lanes
 from solitaire_env.compiler.memory import fill
 
@@ -107,7 +107,7 @@ def depth(board: Board, card: int) -> int:
     return int(board.height[board.pile[card] & ANY_PILE] - board.level[card] - 1)
 
 
-@helper
+@inlined_helper
 def cards_from(board: Board, cards: Lanes) -> Lanes:
     """For each card, one more than its `depth`: itself, and those that cover it."""
     return look_up(board.height, look_up(board.pile, cards)) - look_up(board.level, cards)

@@ -5,7 +5,7 @@ A move packs (source, destination, count) into 16 bits. Destination `board.piles
 
 from solitaire_env.aliases import Array
 from solitaire_env.compiler.bits import lowest_bit
-from solitaire_env.compiler.decorators import helper
+from solitaire_env.compiler.decorators import helper, inlined_helper
 from solitaire_env.compiler.lanes import (
     LANES,
     Lanes,
@@ -205,7 +205,7 @@ def support_at(board: Board, destination: int) -> int:
     return int(CELL if destination >= board.columns else top + (top == 0) * FLOOR)
 
 
-@helper
+@inlined_helper
 def play(board: Board, move: int) -> None:
     """Make a legal move."""
     source, destination, count = unpack(move)

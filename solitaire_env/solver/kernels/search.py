@@ -131,40 +131,41 @@ _LAST_MOVE = 2**_MOVE_BITS - 1
 
 
 @helper
-def _cards_on(under: Array, support: int) -> int:
+def _cards_on(board: Board, support: int) -> int:
     """A bit for each. A branch for each card would be mispredicted too often."""
     cards = 0
     for start in range(FIRST_CARD, CARD_END, LANES):
         first = min(start, CARD_END - LANES)
-        cards |= lane_bits(read_lanes(under, first) == support) << first
+        cards |= lane_bits(read_lanes(board.under, first) == support) << first
     return cards
 
 
 @helper
 def restore(board: Board, key: Array, above: Array) -> None:
     """Lay out the position that has this key."""
-    under = key.view(np.int8)
-    clear(board)
+    for word in range(KEY_WORDS):
+        board.words[word] = key[word]
     for card in range(CARD_END):
         above[card] = 0
     for card in range(FIRST_CARD, CARD_END):
-        above[under[card] & ANY_CARD] = card
-    homes = _cards_on(under, HOME)
+        above[board.under[card] & ANY_CARD] = card
+    homes, held, roots = _cards_on(board, HOME), _cards_on(board, CELL), _cards_on(board, FLOOR)
+    clear(board)
     for suit in range(SUITS):
         rank = count_bits(homes & (CLUBS << suit))
         if rank:
             put_home(board, SUITS * rank + suit)
-    cell, cards = int(board.columns), _cards_on(under, CELL)
-    while cards:
-        put(board, cell, lowest_bit(cards))
-        cell, cards = cell + 1, cards & (cards - 1)
-    column, cards = 0, _cards_on(under, FLOOR)
-    while cards:
-        next_card = lowest_bit(cards)
+    cell = int(board.columns)
+    while held:
+        put(board, cell, lowest_bit(held))
+        cell, held = cell + 1, held & (held - 1)
+    column = 0
+    while roots:
+        next_card = lowest_bit(roots)
         while next_card:
             put(board, column, next_card)
             next_card = above[next_card & ANY_CARD]
-        column, cards = column + 1, cards & (cards - 1)
+        column, roots = column + 1, roots & (roots - 1)
 
 
 @helper

@@ -1,7 +1,6 @@
 """The cache of compiled code, on small kernels in packages that are named as ours are."""
 
 import importlib
-import resource
 import shutil
 import subprocess
 import sys
@@ -90,6 +89,7 @@ def test_a_damaged_file_is_replaced(call, tmp_path, damage):
 
 
 def test_a_full_disk_costs_only_the_compile(call, tmp_path):
+    resource = pytest.importorskip("resource", reason="Windows cannot limit the size of files")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
