@@ -8,6 +8,7 @@ import sys
 import gymnasium
 import lazy_loader
 
+from solitaire_env.envs.specs import storable
 from solitaire_env.game.variants import GAMES, STEP_LIMIT
 from solitaire_env.stored_modules import MovedModules
 
@@ -25,3 +26,5 @@ for _name in GAMES:
         disable_env_checker=True,  # It breaks for good if the first reset is refused.
         kwargs={"game": _name},
     )
+    # `gym.make_vec` gives Gymnasium's own vector environments a copy of this spec.
+    gymnasium.registry[f"{_name}-v0"] = storable(gymnasium.spec(f"{_name}-v0"))

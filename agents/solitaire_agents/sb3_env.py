@@ -8,19 +8,23 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
+from stable_baselines3.common.vec_env.base_vec_env import (
+    VecEnvIndices,
+    VecEnvObs,
+    VecEnvStepReturn,
+    tile_images,
+)
 from typing_extensions import Unpack
 
 from solitaire_env import SolitaireVectorEnv, Variant, VectorOracleWrapper, checks
 from solitaire_env.aliases import Array
-from solitaire_env.envs.batch import step_limit
-from solitaire_env.envs.settings import HELPS, KEYWORDS, RENDER_MODES, SPACE_KEYWORDS, EnvKeywords
-from solitaire_env.rendering import Renderer
+from solitaire_env.envs.settings import HELPS, KEYWORDS, SPACE_KEYWORDS, EnvKeywords
+from solitaire_env.envs.vector import CHANGEABLE, change_keyword, frames_of, keyword_of
 
 _SCALAR_INFO = ("deal", "cards_home", "is_success", "illegal_action")
-_CHANGEABLE = ("deals", "head_start", "max_episode_steps", "render_mode", "threads")
 _FIXED = (*KEYWORDS, "game", "num_envs", "end_when_lost", "autoreset_mode", "position")
 _SPACES = ("observation_space", "action_space")
+_PICTURED = 4  # A video recorder keeps every frame in memory.
 _ORACLE_STATES = 20_000  # The rare game that needs more plays on, which costs less than a proof.
 
 
@@ -139,82 +143,75 @@ class SolitaireVecEnv(VecEnv):
 
         Gymnasium's "get_wrapper_attr", "has_wrapper_attr" and "set_wrapper_attr" work too.
         """
-        games = list(self._get_indices(indices))
+        games = self._games_in(indices)
         if method_name in ("get_wrapper_attr", "has_wrapper_attr", "set_wrapper_attr"):
             return list(getattr(self, f"_{method_name}")(games, *args, **keywords))
-        if method_name in ("action_masks", "render"):
-            each = getattr(self.native, method_name)()
-            is_empty = each is None or each[0] is None  # The "human" window gives no frames.
-            return [None if is_empty else each[game] for game in games]
+        if method_name == "action_masks":
+            return list(self.native.action_masks()[games])
+        if method_name == "render" and self.render_mode in ("ansi", "rgb_array"):
+            return list(frames_of(self.native, games))
+        if method_name == "render":
+            self.native.render()  # The "human" window gives no frames.
+            return [None] * len(games)
         self._require_all(games, method_name)
         return [getattr(self.native, method_name)(*args, **keywords)] * len(games)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """A keyword or an attribute of `native` for each game, or each game's own "position"."""
-        games = list(self._get_indices(indices))
+        games = self._games_in(indices)
         if attr_name == "position":
             positions = self.native.positions
             return [positions[game] for game in games]
         if attr_name in _SPACES:
             attr_name = f"single_{attr_name}"
-        return [self._shared(attr_name)] * len(games)
+        if attr_name == "end_when_lost":
+            return [self._oracle is not None] * len(games)
+        return [keyword_of(self.native, attr_name)] * len(games)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Change a setting of all games, or give `native` an attribute of your own.
 
-        "deals" and "head_start" hold from each game's next reset on, and "max_episode_steps",
-        "render_mode" and "threads" at once.
+        "deals", "head_start" and "weights" hold from each game's next reset on, and
+        "max_episode_steps", "render_mode" and "threads" at once.
 
         Raises:
             ValueError: `indices` are not all games, the value is not allowed, or the keyword is
                 one that cannot change.
         """
-        self._require_all(list(self._get_indices(indices)), attr_name)
-        native = self.native
-        if attr_name in ("deals", "head_start"):
-            native.configure(**{attr_name: value})
-        elif attr_name == "max_episode_steps":
-            native._games.limit_steps(step_limit(value))
-        elif attr_name == "threads":
-            native._games.threads = checks.whole_number("threads", value, 1)
-        elif attr_name == "render_mode":
-            mode = None if value is None else checks.one_of("render_mode", value, RENDER_MODES)
-            native._renderer.close()
-            native._renderer = Renderer(mode)
-            self.render_mode = native.render_mode = mode
+        self._require_all(self._games_in(indices), attr_name)
+        if attr_name in CHANGEABLE:
+            change_keyword(self.native, attr_name, value)
+            self.render_mode = self.native.render_mode
         elif attr_name not in _FIXED + _SPACES:
-            setattr(native, attr_name, value)
+            setattr(self.native, attr_name, value)
         elif any(value != present for present in self.get_attr(attr_name)):
             raise ValueError(
                 f"{attr_name} cannot change, so make a new SolitaireVecEnv; "
-                f"those that can are {', '.join(_CHANGEABLE)}"
+                f"those that can are {', '.join(CHANGEABLE)}"
             )
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
         """True only for `Monitor`, since episode statistics come as it would give them."""
-        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+        return [wrapper_class.__name__ == "Monitor" for _ in self._games_in(indices)]
 
     def get_images(self) -> Sequence[Array | None]:
         """A frame for each game, with `render_mode="rgb_array"`."""
         return self.env_method("render")
 
+    def render(self, mode: str | None = None) -> Array | None:
+        """One picture of the first four games, with `render_mode="rgb_array"`."""
+        if self.render_mode == "rgb_array" == (mode or "rgb_array"):
+            return tile_images(frames_of(self.native, range(self.num_envs)[:_PICTURED]))
+        return super().render(mode)
+
     def close(self) -> None:
         """Close any window."""
         self.native.close()
 
-    def _shared(self, name: str) -> Any:
-        games = self.native._games
-        if name == "max_episode_steps":
-            return games.step_limit or -1
-        if name in ("game", "end_when_lost"):
-            return games.variant if name == "game" else self._oracle is not None
-        if name in ("deals", "head_start", "threads"):
-            return getattr(games, name)
-        if name in KEYWORDS and name != "render_mode":
-            return getattr(games.variant if hasattr(games.variant, name) else games.settings, name)
-        return getattr(self.native, name)
+    def _games_in(self, indices: VecEnvIndices) -> list[int]:
+        return checks.listed("indices", self._get_indices(indices))
 
     def _get_wrapper_attr(self, games: list[int], name: str) -> list[Any]:
         return self.get_attr(name, games)

@@ -1,5 +1,7 @@
 """What the single and the vector environment share."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
@@ -30,7 +32,9 @@ class BaseEnv:
         self._adopt(spec)
 
     def _adopt(self, spec: EnvSpec | None) -> None:
-        vars(self)["spec"] = storable(spec)
+        if spec and not isinstance(spec.kwargs.get("deals", ()), Collection):  # It is used up.
+            spec = replace(spec, kwargs=spec.kwargs | {"deals": self._settings.deals})
+        vars(self)["spec"] = spec and storable(spec)
 
     @property
     def variant(self) -> Variant:

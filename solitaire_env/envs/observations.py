@@ -137,7 +137,7 @@ def positions_or_boards(
             raise ValueError(
                 f"positions must be a list of Position objects, not one {type(given).__name__}"
             )
-        given = list(given)
+        given = checks.listed("positions", given)
         if not given:
             raise ValueError("positions is empty; it needs at least one Position")
         if variant is None or isinstance(given[0], Position):

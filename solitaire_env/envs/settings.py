@@ -9,9 +9,10 @@ import numpy as np
 from gymnasium import spaces
 
 from solitaire_env import checks
-from solitaire_env.envs.specs import stored_deals
+from solitaire_env.envs.specs import RANGE_PARTS
 from solitaire_env.game.deals import DEALS, head_start_rank
 from solitaire_env.game.layouts import ACTIONS, OBSERVATIONS, Actions, Observation
+from solitaire_env.game.position import Position
 from solitaire_env.game.starts import Starts, StartSet, refuse_head_start, start_set
 from solitaire_env.game.variants import RULE_KEYWORDS, RuleKeywords, Variant, rules_of
 
@@ -70,12 +71,14 @@ class Settings:
         check_keywords(keywords, KEYWORDS)
         rules = {name: value for name, value in keywords.items() if name in RULE_KEYWORDS}
         others = {name: value for name, value in keywords.items() if name not in rules}
+        if isinstance(game, dict):  # a `Variant` that has been through JSON
+            game = Variant(**game)
         return Settings(Variant.of(game, **rules), **others)
 
     def __post_init__(self) -> None:
         for name in HELPS:
             setattr(self, name, checks.flag(name, getattr(self, name)))
-        self.deals = start_set(stored_deals(self.deals, self.variant), self.variant)
+        self.deals = start_set(_from_json(self.deals, self.variant), self.variant)
         self.head_start = head_start_rank(self.head_start)
         refuse_head_start(self.deals, self.head_start)
         checks.one_of("observation", self.observation, OBSERVATIONS)
@@ -136,6 +139,15 @@ def check_keywords(names: Iterable[str], allowed: tuple[str, ...]) -> None:
         checks.known_names("keyword argument", names, allowed, TypeError)
     except TypeError as error:
         raise TypeError(str(error).replace("unknown", "unexpected", 1)) from None
+
+
+def _from_json(deals: Any, variant: Variant) -> Any:
+    """`deals` as given, unless it is a range or positions that have been through JSON."""
+    if isinstance(deals, Mapping) and set(deals) == set(RANGE_PARTS):
+        return range(*(checks.whole_number(part, deals[part], -(2**63)) for part in RANGE_PARTS))
+    if isinstance(deals, list) and all(isinstance(d, dict) and "position" in d for d in deals):
+        return [Position.parse(variant, deal["position"]) for deal in deals]
+    return deals
 
 
 def _two_names(keys: Any) -> tuple[str, str]:

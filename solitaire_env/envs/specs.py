@@ -1,19 +1,20 @@
-"""An environment's keywords in JSON, as `EnvSpec.to_json` and so Minari need them."""
+"""An environment's keywords in JSON, as `EnvSpec.to_json` and so Minari need them.
+
+The ids are registered with this module, so it imports nothing heavy. `settings.py` reads the JSON.
+"""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from collections.abc import Collection
+from dataclasses import asdict, fields
 from enum import Enum
 from typing import Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from solitaire_env import checks
-from solitaire_env.game.position import Position
 from solitaire_env.game.variants import Variant
 
-_RANGE_PARTS = ("start", "stop", "step")
+RANGE_PARTS = ("start", "stop", "step")
 
 
 class _Spec(EnvSpec):
@@ -23,25 +24,16 @@ class _Spec(EnvSpec):
         keywords = json.loads(json.dumps(self.kwargs, default=_for_json))
         return EnvSpec(**_arguments(self) | {"kwargs": keywords}).to_json()
 
+    def __eq__(self, other: object) -> bool:
+        return EnvSpec(**_arguments(self)) == other
 
-def storable(spec: EnvSpec | None) -> EnvSpec | None:
-    """The spec, or if JSON cannot hold its keywords, a twin whose `to_json` works."""
-    if spec is None:
-        return None
-    try:
-        json.dumps(spec.kwargs)
-    except TypeError:
-        return _Spec(**_arguments(spec))
-    return spec
+    def __repr__(self) -> str:
+        return repr(EnvSpec(**_arguments(self)))
 
 
-def stored_deals(deals: Any, variant: Variant) -> Any:
-    """`deals` as given, unless it is a range or positions that have been through JSON."""
-    if isinstance(deals, Mapping) and set(deals) == set(_RANGE_PARTS):
-        return range(*(checks.whole_number(part, deals[part], -(2**63)) for part in _RANGE_PARTS))
-    if isinstance(deals, list) and all(isinstance(d, dict) and "position" in d for d in deals):
-        return [Position.parse(variant, deal["position"]) for deal in deals]
-    return deals
+def storable(spec: EnvSpec) -> EnvSpec:
+    """An equal spec whose `to_json` takes any value of a keyword, as does that of its copies."""
+    return _Spec(**_arguments(spec))
 
 
 def _arguments(spec: EnvSpec) -> dict[str, Any]:
@@ -49,14 +41,18 @@ def _arguments(spec: EnvSpec) -> dict[str, Any]:
 
 
 def _for_json(value: Any) -> Any:
+    from solitaire_env.game.position import Position
+
     if isinstance(value, range):
-        return {part: getattr(value, part) for part in _RANGE_PARTS}
+        return {part: getattr(value, part) for part in RANGE_PARTS}
     if isinstance(value, Position):
         return {"position": str(value)}
+    if isinstance(value, Variant):
+        return asdict(value)
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    if isinstance(value, Iterable):
+    if isinstance(value, Collection):
         return list(value)
     raise TypeError(f"the keyword value {value!r:.60} cannot be stored in JSON")

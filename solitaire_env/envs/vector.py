@@ -30,11 +30,13 @@ from solitaire_env.envs.settings import (
     check_keywords,
 )
 from solitaire_env.game.position import Position
-from solitaire_env.game.variants import STEP_LIMIT, Variant
+from solitaire_env.game.variants import RULE_KEYWORDS, STEP_LIMIT, Variant
 from solitaire_env.rendering import RENDER_FPS, Renderer
 
 AutoresetName = Literal["NextStep", "SameStep", "Disabled"]
 
+_CONFIGURED = ("deals", "head_start", "weights")
+CHANGEABLE = (*_CONFIGURED, "max_episode_steps", "render_mode", "threads")
 _OWN_KEYWORDS = ("num_envs", "max_episode_steps", "autoreset_mode", "threads")
 _SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED  # Enums are slow to read.
 
@@ -202,18 +204,14 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
     def render(self) -> Any:
         """A tuple with a frame or text for each game. The "human" window shows the first.
 
+        With more than 16 games the frames shrink, so that together they are no larger than 16.
+
         Raises:
             ResetNeeded: There are no games yet.
         """
         if self.render_mode is None:
             return None
-        self._require_reset("render()")
-        shown = 1 if self.render_mode == "human" else self.num_envs
-        with self._games.lock:
-            return tuple(
-                self._renderer.render(self._games.position(game), self._games.last_actions(game))
-                for game in range(shown)
-            )
+        return frames_of(self, range(1 if self.render_mode == "human" else self.num_envs))
 
     def close_extras(self, **_: Any) -> None:
         """Close the "human" window, if one is open."""
@@ -323,6 +321,42 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
     def _require_reset(self, what: str) -> None:
         if not self._games.is_dealt:
             raise ResetNeeded(f"there are no games yet; call reset() before {what}")
+
+
+def frames_of(envs: SolitaireVectorEnv, games: Sequence[int]) -> tuple[Any, ...]:
+    """What `render` would give if the batch had only these games."""
+    envs._require_reset("render()")
+    own, render = envs._games, envs._renderer.render
+    with own.lock:
+        positions = own.positions(own.everyone)
+        return tuple(render(positions[game], own.last_actions(game), len(games)) for game in games)
+
+
+def keyword_of(envs: SolitaireVectorEnv, name: str) -> Any:
+    """The present value of a keyword, or else the attribute of this name."""
+    games = envs._games
+    if name == "max_episode_steps":
+        return games.step_limit or -1
+    if name in (*_CONFIGURED, "threads"):
+        return getattr(games, name)
+    if name in KEYWORDS and name != "render_mode":
+        return getattr(games.variant if name in RULE_KEYWORDS else games.settings, name)
+    return getattr(envs, "variant" if name == "game" else name)
+
+
+def change_keyword(envs: SolitaireVectorEnv, name: str, value: Any) -> None:
+    """Give a new value to one of `CHANGEABLE`."""
+    with envs._games.lock:
+        if name in _CONFIGURED:
+            envs.configure(**{name: value})
+        elif name == "max_episode_steps":
+            envs._games.limit_steps(step_limit(value))
+        elif name == "threads":
+            envs._games.threads = checks.whole_number("threads", value, 1)
+        else:
+            envs.render_mode = None if value is None else checks.one_of(name, value, RENDER_MODES)
+            envs._renderer.close()
+            envs._renderer = Renderer(envs.render_mode)
 
 
 def _is_sequence(value: Any) -> bool:

@@ -87,19 +87,24 @@ def deal_set(deals: Deals, variant: Variant) -> DealSet:
 
 def listed_deals(deals: Iterable[int]) -> DealSet:
     """The checked deal numbers of a range or a sequence."""
-    is_scalar = getattr(deals, "ndim", 1) == 0 or not isinstance(deals, Iterable)
-    if is_scalar or isinstance(deals, bytes | Mapping):
-        raise ValueError(
-            f"deals must be one of {', '.join(map(repr, SET_NAMES))}, a range or a sequence of "
-            f"deal numbers, not {reprlib.repr(deals)}"
-        )
-    numbers = deals if isinstance(deals, range) else tuple(map(deal_number, deals))
+    numbers = deals if isinstance(deals, range) else tuple(map(deal_number, items_of(deals)))
     if not numbers:
         raise ValueError(f"deals is empty ({reprlib.repr(deals)}); it needs at least one deal")
     first, last = deal_number(numbers[0]), deal_number(numbers[-1])
     if isinstance(numbers, range) and first == last:
         return range(first, first + 1)  # Its step could be too large for a kernel.
     return numbers
+
+
+def items_of(deals: Iterable[Any]) -> list[Any]:
+    """What `deals` lists, still unchecked."""
+    is_scalar = getattr(deals, "ndim", 1) == 0 or not isinstance(deals, Iterable)
+    if is_scalar or isinstance(deals, bytes | Mapping):
+        raise ValueError(
+            f"deals must be one of {', '.join(map(repr, SET_NAMES))}, a range or a sequence of "
+            f"deal numbers, not {reprlib.repr(deals)}"
+        )
+    return checks.listed("deals", deals)
 
 
 def benchmark_game(variant: Variant) -> str | None:

@@ -1,7 +1,7 @@
 """What `deals=` takes: a set of deals, or positions to start from."""
 
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from solitaire_env import checks
 from solitaire_env.aliases import Array
-from solitaire_env.game.deals import Deals, DealSet, deal_set
+from solitaire_env.game.deals import Deals, DealSet, deal_set, items_of
 from solitaire_env.game.position import Position, require_position
 from solitaire_env.game.variants import Variant
 
@@ -19,11 +19,12 @@ StartSet: TypeAlias = DealSet | tuple[Position, ...]
 
 def start_set(starts: Starts, variant: Variant) -> StartSet:
     """Checked deal numbers, or positions that are all under these rules."""
-    given: Any = tuple(starts) if isinstance(starts, Iterator) else starts
-    is_listed = isinstance(given, Iterable) and not isinstance(given, str | range | Mapping)
-    if is_listed and getattr(given, "ndim", 1) > 0 and isinstance(next(iter(given), 0), Position):
-        return tuple(require_position(position, variant) for position in given)
-    return deal_set(given, variant)
+    if isinstance(starts, str | range):
+        return deal_set(starts, variant)
+    items = items_of(starts)
+    if items and isinstance(items[0], Position):
+        return tuple(require_position(position, variant) for position in items)
+    return deal_set(items, variant)
 
 
 def are_positions(starts: StartSet) -> TypeGuard[tuple[Position, ...]]:

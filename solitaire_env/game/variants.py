@@ -56,11 +56,10 @@ class Variant:
 
     def __post_init__(self) -> None:
         cells = checks.whole_number("cells", self.cells, 0, 8)
-        if self.dealt_cells and not cells:
-            raise ValueError(f"dealt_cells is {self.dealt_cells}, but the game has no cells")
-        dealt = tuple(
-            checks.whole_number("a dealt cell", cell, 0, cells - 1) for cell in self.dealt_cells
-        )
+        given = tuple(checks.listed("dealt_cells", self.dealt_cells, 8))
+        if given and not cells:
+            raise ValueError(f"dealt_cells is {given}, but the game has no cells")
+        dealt = tuple(checks.whole_number("a dealt cell", cell, 0, cells - 1) for cell in given)
         if len(set(dealt)) != len(dealt) or len(dealt) > 4:
             raise ValueError(f"dealt_cells must be at most 4 different cells, not {dealt}")
         checked = {

@@ -1,5 +1,6 @@
 """Positions as text, as pictures and in a window. Nothing heavy loads until it is needed."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from solitaire_env.game.position import Position
 from solitaire_env.rendering.text import draw_text
 
 RENDER_FPS = 4
+_FULL_FRAMES = 16  # All frames of a batch have no more pixels than so many of one game.
 
 
 class Renderer:
@@ -19,11 +21,13 @@ class Renderer:
         self._mode = mode
         self._window: Any = None
 
-    def render(self, position: Position, last_actions: Sequence[int]) -> Any:
+    def render(self, position: Position, last_actions: Sequence[int], games: int = 1) -> Any:
+        """The position as one of so many `games` that are shown together."""
         if self._mode == "ansi":
             return draw_text(position)
         picture = checks.import_extra("solitaire_env.rendering.picture", "render")
-        frame = np.array(picture.draw_picture(position, last_actions))
+        halvings = math.ceil(math.log2(max(1, games / _FULL_FRAMES)) / 2)
+        frame = np.array(picture.draw_picture(position, last_actions).reduce(2**halvings))
         if self._mode == "rgb_array":
             return frame
         if self._window is None:

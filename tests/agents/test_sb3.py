@@ -106,7 +106,9 @@ def test_our_vec_env_equals_sb3s():
             if episode := other.pop("episode", None):
                 our_episode = info.pop("episode")
                 assert our_episode.pop("t") >= 0
-                assert our_episode == pytest.approx({key: episode[key] for key in "rl"}, abs=1e-5)
+                assert our_episode == pytest.approx(
+                    {key: episode[key] for key in episode if key != "t"}, abs=1e-5
+                )
                 endings.add(info["TimeLimit.truncated"])
             np.testing.assert_equal(info, other)
         np.testing.assert_equal(ours.reset_infos, theirs.reset_infos)
@@ -245,7 +247,7 @@ def test_the_vec_env_renders_to_a_window_and_times_its_episodes():
     envs = SolitaireVecEnv("EightOff-v0", 2, render_mode="human", max_episode_steps=1)
     envs.reset()
     assert envs.render() is None
-    assert set(envs.step(np.zeros(2, int))[3][1]["episode"]) == {"r", "l", "t"}
+    assert set(envs.step(np.zeros(2, int))[3][1]["episode"]) >= {"r", "l", "t"}
     envs.close()
 
 

@@ -1,5 +1,6 @@
 """What other libraries expect of a Gymnasium environment."""
 
+import itertools
 import pickle
 from contextlib import closing
 
@@ -9,7 +10,8 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 from support import python
 
-from solitaire_env import SolitaireVectorEnv
+import solitaire_env
+from solitaire_env import Position, SolitaireVectorEnv, Variant
 
 MAKERS = [gym.make, lambda *game, **keywords: gym.make_vec(*game, num_envs=3, **keywords)]
 
@@ -43,6 +45,56 @@ def test_a_spec_goes_through_json(make, deals):
     assert np.array_equal(env.reset(seed=0)[0], twin.reset(seed=0)[0])
     assert next_deals(env) == next_deals(twin)
     assert twin.spec.to_json() == env.spec.to_json()
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync", "async"])
+def test_any_batchs_spec_goes_through_json_with_rules_of_ones_own(mode):
+    rules = Variant(6, 3, "suit", "any", dealt_cells=(2,))
+    with closing(gym.make_vec("HalfCell-v0", 1, mode, game=rules, deals=range(5, 99, 3))) as envs:
+        assert envs.spec.kwargs["game"] == rules
+        with closing(gym.make_vec(EnvSpec.from_json(envs.spec.to_json()))) as twin:
+            assert np.array_equal(envs.reset(seed=0)[0], twin.reset(seed=0)[0])
+
+
+def test_a_spec_equals_gymnasiums_own():
+    spec = gym.spec("HalfCell-v0")
+    assert EnvSpec.from_json(spec.to_json()) == spec == gym.make("HalfCell-v0").spec
+    assert spec != gym.spec("EightOff-v0")
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_a_spec_holds_what_an_iterator_gave(make):
+    env = make("EightOff-v0", deals=(deal for deal in (7, 8)))
+    assert set(next_deals(make(EnvSpec.from_json(env.spec.to_json())))) <= {7, 8}
+
+
+class Endless:
+    def __iter__(self):
+        return itertools.repeat(Position.deal("HalfCell", 1))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: gym.make_vec("HalfCell-v0", deals=itertools.count(1)),
+        lambda: gym.make("HalfCell-v0", deals=Endless()),
+        lambda: gym.make("HalfCell-v0").unwrapped.configure(deals=itertools.count(1)),
+        lambda: solitaire_env.evaluate(np.argmax, "HalfCell-v0", itertools.count(1)),
+        lambda: solitaire_env.winnable_deals("HalfCell-v0", itertools.count(1)),
+        lambda: solitaire_env.hard_deals("HalfCell-v0", itertools.count(1)),
+        lambda: solitaire_env.observe(Endless()),
+        lambda: solitaire_env.observe(range(10**30)),
+        lambda: solitaire_env.action_labels(Endless()),
+        lambda: Variant(8, 4, "suit", "any", itertools.repeat(0)),
+    ],
+)
+def test_an_endless_argument_is_refused(call):
+    with pytest.raises(ValueError, match=r"more than [\d,]+ items"):
+        call()
+
+
+def test_a_batch_that_was_never_fully_made_can_be_closed():
+    SolitaireVectorEnv.__new__(SolitaireVectorEnv).close()  # as Gymnasium 1.2's `__del__` does
 
 
 def test_minari_collects_from_a_range_of_deals(tmp_path, monkeypatch):

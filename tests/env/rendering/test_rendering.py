@@ -80,3 +80,15 @@ def test_both_video_recorders(tmp_path):
     for video in videos:
         with VideoFileClip(video) as clip:
             assert clip.duration >= 0.75
+
+
+def test_a_batchs_picture_has_a_bounded_size():
+    from solitaire_agents import SolitaireVecEnv
+
+    full = np.array(draw_picture(Position.deal("EightOff", 1)))
+    envs = SolitaireVecEnv("EightOff-v0", 17, deals=[1], render_mode="rgb_array")
+    envs.reset()
+    np.testing.assert_array_equal(envs.render(), np.tile(full, (2, 2, 1)))
+    np.testing.assert_array_equal(envs.env_method("render", indices=16), [full])
+    assert [frame.nbytes for frame in envs.native.render()] == [full.nbytes // 4] * 17
+    assert {frame.shape for frame in envs.env_method("render", indices=range(16))} == {full.shape}
