@@ -83,14 +83,18 @@ class Position:
     def parse(game: str | Variant, text: str) -> Position:
         r"""Read a board as `str(position)`, the "ansi" view, fc-solve or a deal page writes it.
 
-        It also reads:
+        Lines that begin with ":" or "Column 1:", one for each column, and rows under a line of
+        column numbers, are read as they say. Unmarked lines are read if they are a fresh deal, in
+        rows or columns. Otherwise they need their "Freecells:" line, and exactly one board that
+        play can produce must fit them.
+
+        The form is free:
 
         - aces as 1, tens as 10 or 0, any letter case, the suit first, and suit symbols;
-        - "FC:" or "Cells:", with an empty cell as "-", "*" or an empty field, and "Founds:" or
-          "Decks:", with suits in any order. A fresh deal may list its cells' cards with no header;
-        - labels such as "Column 1:", commas and other separators, "#" comments, and titles;
-        - an empty column as a bare ":" or "-", or as a blank line if that makes the count exact;
-        - rows, with gaps shown by alignment, by "-", or by empty fields;
+        - "FC:" or "Cells:", and "Founds:" or "Decks:", with suits in any order;
+        - any separators, "#" comments, and titles;
+        - an empty cell, column or gap as "-", an empty field, or by alignment, and an empty
+          column also as a blank line, if that makes the count exact;
         - JSON, with the columns under "tableau piles", and optionally "cells" and "foundations".
 
         A column that is taller than play could make it, or could become so, is refused.
@@ -103,7 +107,7 @@ class Position:
 
         Raises:
             ValueError: The text is not one deck laid out for this game, or could be either of
-                two boards. The message names the line and the cause.
+                two boards. The message names the cause, and what to add.
 
         Example:
             >>> text = "Foundations: C-K D-K H-J S-K\nFreecells: KH\n: QH" + "\n:" * 7

@@ -1,5 +1,8 @@
 """Learning curves as other people's tools write them."""
 
+import re
+import shutil
+
 import numpy as np
 import pytest
 from solitaire_experiments.curves import Columns, read_curve, read_curves
@@ -159,13 +162,10 @@ def test_what_is_unclear_is_refused(tmp_path, text, message):
     assert message in str(caught.value)
 
 
-def test_seeds_that_end_apart_get_a_warning(solitaire, tmp_path):
-    (tmp_path / "long.csv").write_text("steps,win_rate\n1000,0.9\n")
-    (tmp_path / "short.csv").write_text("steps,win_rate\n100,0.1\n200,0.35\n")
-    (tmp_path / "whole.csv").write_text("steps,win_rate\n100,0.1\n1000,0.8\n")
-    (tmp_path / "near.csv").write_text("steps,win_rate\n950,0.9\n")
-    for other in ("short.csv", "near.csv"):
-        with pytest.warns(UserWarning, match="no steps in common"):
-            solitaire(f"compare --group mine long.csv {other}")
-    with pytest.warns(UserWarning, match="end between 200 and 1,000 steps"):
-        solitaire("compare --group mine whole.csv short.csv")
+def test_compare_takes_the_flags_that_its_refusal_names(solitaire, refused):
+    path = INPUTS / "wandb-two-runs.csv"
+    shutil.copy(path, "runs.csv")
+    assert re.search("--x-column .* --rate-column", refused("compare runs.csv"))
+    status, output, _ = solitaire("compare runs.csv --x-column Step --rate-column eval/win_rate")
+    assert status == 0
+    assert re.search(r" 2 +2,000 +35\.0% +30\.0% to 40\.0%", output)

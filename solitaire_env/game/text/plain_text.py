@@ -6,39 +6,26 @@ import unicodedata
 from solitaire_env.files import MAX_TEXT_BYTES
 from solitaire_env.game.cards import SUIT_LETTERS, SUIT_SYMBOLS
 
-WORD = re.compile(r"""[^\s,;|/"'`\[\](){}]+""")
+WORD = re.compile(r"[\w*.:=?-]+")  # All else separates.
 FENCE = re.compile(r"(?m)^```\w*\s*?$")  # around text that was copied from Markdown
-_CODES = re.compile(r"\x1b\[[0-9;]*m|\x00")  # colours, and the zeros of UTF-16 with no mark
-_INVISIBLE = ("Cc", "Cf", "Mn")  # byte-order marks, and the selectors that follow emoji suits
-_PLAIN = str.maketrans(
-    {
-        **dict(zip(SUIT_SYMBOLS + "♧♢♡♤", SUIT_LETTERS * 2, strict=True)),
-        **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"),
-        **dict.fromkeys("\u2018\u2019\u201c\u201d", '"'),
-    }
+_STYLES = re.compile(
+    r"\x1b\[[0-9;]*m|[\ufe0e\ufe0f]|\*\*(\w[^*\n]{0,80})\*\*"
+)  # colour, emoji, bold
+_SPELLINGS = str.maketrans(
+    SUIT_SYMBOLS + "♧♢♡♤\u2010\u2011\u2012\u2013\u2014\u2212", SUIT_LETTERS * 2 + "-" * 6
 )
 
 
-def checked_text(text: object) -> str:
+def plain_lines(text: str) -> list[str]:
+    """The lines in capitals. Blank ones and indentation stay, as they can stand for empty piles."""
     if not isinstance(text, str):
         raise ValueError(f"expected text, not {type(text).__name__}")
     if len(text) > MAX_TEXT_BYTES:
         raise ValueError("the text is larger than 1 MB, too large to be a board or moves")
-    return text
-
-
-def plain_lines(text: str) -> list[tuple[int, str]]:
-    """The numbered lines in capitals, without comments or invisible marks.
-
-    Blank lines and indentation stay, since they can stand for empty piles.
-    """
-    lines = []
-    for number, line in enumerate(_CODES.sub("", checked_text(text)).splitlines(), 1):
-        line, comment, _ = unicodedata.normalize("NFKC", line).translate(_PLAIN).partition("#")
-        line = "".join(c for c in line if c.isspace() or unicodedata.category(c) not in _INVISIBLE)
-        if WORD.search(line) or not comment:
-            lines.append((number, line.rstrip(" ").upper()))
-    return lines
+    if "\0" in text:
+        raise ValueError("the text holds NULs, as UTF-16 without its mark does; save it as UTF-8")
+    text = unicodedata.normalize("NFKC", _STYLES.sub(r"\1", text)).translate(_SPELLINGS)
+    return [line.rstrip(" ") for line in text.upper().splitlines()]
 
 
 def split_words(line: str) -> list[str]:

@@ -1,23 +1,22 @@
 """Solutions in standard notation: fc-solve's dialect, and that of the solution catalogues."""
 
-import warnings
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import reduce
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, NamedTuple, get_args
 
 from solitaire_env import checks
 from solitaire_env.game.cards import EIGHTH_CELL, FC_SOLVES_EIGHTH_CELL
 from solitaire_env.game.position import Position, cards_carried, require_position
 from solitaire_env.game.supermoves import expand
 from solitaire_env.game.text import move_text
-from solitaire_env.game.text.solution_words import has_count, written_moves
+from solitaire_env.game.text.solution_words import written_moves
 
 Dialect = Literal["fc-solve", "catalogue"]
 DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
-_Path: TypeAlias = "tuple[_Path, list[int]] | None"
 _MOVES_PER_LINE = 10
-_MOST_TRIES = 20_000  # moves played in the search for counts that were left out
+_MOST_TRIES = 40_000  # moves played in the search for counts that were left out
 
 
 class Reading(NamedTuple):
@@ -54,7 +53,7 @@ def format_moves(position: Position, actions: Iterable[int]) -> str:
         1b 2k
     """
     variant, words = require_position(position).variant, []
-    for action in actions:
+    for action in checks.listed("actions", actions):
         after = position.play(action)
         word, count = move_text.write_pair(variant, action), cards_carried(position)[action]
         if count > 1 and not position._piles().cards_in(variant.pair(action)[1]):
@@ -70,8 +69,8 @@ def parse_moves(position: Position, text: str, dialect: Dialect | None = None) -
 
     Titles, labels, move numbers and `#` comments are passed over, and fc-solve's output is read
     with `-m` or `-sam`. Its `-sn` leaves out the counts, so such moves are accepted only with
-    counts that win. A title that holds a move is an error; begin it with `#`. Moves after a win
-    are dropped, with a warning.
+    counts that win. A title that holds a move is an error; begin it with `#`. Reading ends
+    at a win.
 
     Args:
         position: Where the first move is played.
@@ -91,31 +90,29 @@ def parse_moves(position: Position, text: str, dialect: Dialect | None = None) -
         >>> parse_moves(Position.deal("EightOff", 1), "Solution: 1b 2k")
         [9, 32]
     """
-    reading = read_solution(position, text, dialect)
-    if reading.left_over:
-        warnings.warn(reading.note, stacklevel=2)
-    return reading.actions
+    return read_solution(position, text, dialect).actions
 
 
 def read_solution(position: Position, text: str, dialect: Dialect | None) -> Reading:
     require_position(position)
     if dialect is not None:
         checks.one_of("dialect", dialect, DIALECTS)
-    words, is_fc_solve, _ = written = written_moves(text)
-    for number in written.numbers_above:
+    words, is_fc_solve, numbers_above = written_moves(text)
+    has_counts = any(re.fullmatch(r"\d+v\w", word) for word in words)
+    for number in sorted(set(numbers_above)):
         if not position.is_won and not _read(position, [number], "fc-solve").fault:
             raise ValueError(
                 f"move 1 is in doubt: {number} stands in a title, but could be played; "
                 "begin a title with '#', and write moves without other words"
             )
-    dialects = [dialect] if dialect else DIALECTS[:1] if is_fc_solve else DIALECTS
+    dialects = [dialect] if dialect else DIALECTS[:1] if is_fc_solve or has_counts else DIALECTS
     best = max(
         (_read(position, words, each) for each in dialects),
         key=lambda reading: (not reading.fault, reading.played, reading.position.is_won),
     )
     if not best.fault:
         return best
-    if dialect == "catalogue" or any(map(has_count, words)):
+    if dialect == "catalogue" or has_counts:
         raise ValueError(best.fault)
     if (actions := _win_without_counts(position, words)) is not None:
         return Reading(reduce(Position.play, actions, position), actions, len(words))
@@ -164,34 +161,25 @@ def _run_length(position: Position, move: move_text.Move) -> int:
 
 def _win_without_counts(start: Position, words: list[str]) -> list[int] | None:
     """`fc-solve -sn` leaves out how many cards go to an empty column. Find counts that win."""
-    try:
-        moves = [move_text.read_move(start.variant, word) for word in words]
-    except ValueError:
-        return None
-    # Each position that the moves so far can reach, with the actions as a linked list.
-    reached: dict[Position, _Path] = {start: None}
+    reached: dict[Position, list[int]] = {start: []}  # by the moves so far, and with which actions
     tries = 0
-    for move in moves:
-        tries += len(reached)
-        if not reached or tries > len(moves) + _MOST_TRIES:
+    for word in words:
+        if (tries := tries + len(reached)) > _MOST_TRIES:
             return None
         reached = {
-            reduce(Position.play, actions, position): (path, actions)
-            for position, path in reached.items()
-            for actions in _ways_to_play(position, move)
+            reduce(Position.play, actions, position): earlier + actions
+            for position, earlier in reached.items()
+            for actions in _ways_to_play(position, word)
         }
-    path = next((path for position, path in reached.items() if position.is_won), None)
-    backwards: list[int] = []
-    while path is not None:
-        path, actions = path
-        backwards += reversed(actions)
-    return backwards[::-1] or None
+    return next((actions for position, actions in reached.items() if position.is_won), None)
 
 
-def _ways_to_play(position: Position, move: move_text.Move) -> Iterator[list[int]]:
-    counts: Iterable[int] = [_count(position, move, "fc-solve")]
-    if _is_to_empty_column(position, move):
-        counts = range(1, _run_length(position, move) + 1)
-    for count in counts:
-        with suppress(ValueError):
-            yield expand(position, move.source, move.destination, count)
+def _ways_to_play(position: Position, word: str) -> Iterator[list[int]]:
+    with suppress(ValueError):
+        move = move_text.read_move(position.variant, word)
+        counts: Iterable[int] = [_count(position, move, "fc-solve")]
+        if _is_to_empty_column(position, move):
+            counts = range(1, _run_length(position, move) + 1)
+        for count in counts:
+            with suppress(ValueError):
+                yield expand(position, move.source, move.destination, count)

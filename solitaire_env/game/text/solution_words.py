@@ -4,153 +4,108 @@ import re
 from typing import NamedTuple
 
 from solitaire_env.game.text.move_text import PILE, join_pairs
-from solitaire_env.game.text.plain_text import checked_text, plain_lines, split_words
+from solitaire_env.game.text.plain_text import plain_lines, split_words
 
-_MOVE = re.compile(rf"(?:{PILE}){{2}}(?:v[0-9a-f])?")
-_MOVES = re.compile(rf"(?:{_MOVE.pattern})+")
-_MOVE_AT_START = re.compile(r"(?!\d{3})[0-9][1-9a-ik]|[a-ik][0-9]|[a-ik]h$")
-_NUMBERING = re.compile(r"(?<!\S)(?:(?:move|step) )?(\d{1,6})[.):](?!\d)")
+# No card goes from cell to cell or back from home, so "be", "if" and "he" are no moves.
+_MOVE = rf"(?!h|[a-k][a-gik])(?:{PILE}){{2}}(?:v[0-9a-f])?"
+_COMMENT = re.compile(r"#(?!\d+:).*|^```.*|^[-*] ")  # with Markdown. "Game #100: 72 63" holds none.
+_NUMBERING = re.compile(r"(?<!\S)(?:(?:move|step) )?(\d{1,6})[.):](?!\d)|^(\d{1,6})[,;\t]")
 _LABEL = re.compile(r".*[:=]|\W*(?:solution|moves)\b")
 _DATE = re.compile(r"\b(?:\d\d?[-/.]){2}\d{4}\b|\b\d{4}(?:[-/.]\d\d?){2}\b")
-_BULLET = re.compile(r"^[-*\u2022] +")
-# A move within prose. No card goes from cell to cell, so "be" and "if" are none.
-_LETTERED_MOVE = re.compile(rf"\b(?=\w*\d|\wh\b)(?=\w*[a-z])(?!h)(?:{_MOVE.pattern})+\b")
 _FIGURE = re.compile(
-    r"\b(?:(?:game|deal|seed|number|no|moves|steps|length)\W{0,3}\d+"
-    r"|\d+(?:[:.]\d+)+|\d+ ?(?:moves|steps|:))"
+    r"\b(?:(?:game|deal|seed|number|no)\W{0,3}\d+|\d+(?:[:.]\d+)+"
+    r"|\d+ ?(?:moves|steps|:)|\d{4,10}\b)"
 )
-_LONGEST_DEAL_NUMBER = 10
 
-_FC_SOLVE_START, _FC_SOLVE_RULE = "-=-=", "===================="
-_FC_SOLVE_STATUS = re.compile(r"this game is|total number|this scan|i could not|iterations c")
-_FC_SOLVE_MOVE = re.compile(r"move: *(\S+)")
+_FC_SOLVE_STATUS = re.compile(r"-=-=|this game is|total number|this scan|i could not|iterations c")
+_FC_SOLVE_PILE = r"(stack \d|freecell [0-7]|the foundations)"
 _FC_SOLVE_SENTENCE = re.compile(
-    r"move (?:a|(\d\d?)) cards? from (stack \d|freecell [0-7]) "
-    r"to (stack \d|freecell [0-7]|the foundations)"
+    rf"move (?:a|(\d\d?)) cards? from {_FC_SOLVE_PILE} to {_FC_SOLVE_PILE}"
 )
-_FC_SOLVE_CELLS = "abcdefgk"
+_FC_SOLVE_PILES = (  # It counts from 0.
+    {f"stack {number}": str(number + 1) for number in range(10)}
+    | {f"freecell {number}": cell for number, cell in enumerate("abcdefgk")}
+    | {"the foundations": "h"}
+)
 
 
 class Written(NamedTuple):
     moves: list[str]
-    is_fc_solve: bool  # surely, by its status lines or its counts
-    headings: str = ""  # the titles and labels that stand before the first move
-
-    @property
-    def numbers_above(self) -> list[str]:
-        """The numbers in the headings that nothing marks as a figure, and so may be moves."""
-        return re.findall(r"\b\d{2,3}\b", _FIGURE.sub(" ", self.headings))
+    is_fc_solve: bool  # surely, by its status lines or its sentences
+    numbers_above: list[str]  # those in titles that could be moves
 
 
 def written_moves(text: str) -> Written:
-    text = re.sub(r"#(?=\d+:)", "", checked_text(text))  # "Game #100: 72 63" holds no comment.
-    lines = [line.strip().strip("\"',;").lower() for _, line in plain_lines(text)]
-    starts = [index for index, line in enumerate(lines) if line.startswith(_FC_SOLVE_START)]
-    if starts and any(line.startswith("iteration:") for line in lines[: starts[0]]):
-        lines = lines[starts[0] :]  # With -i, the search comes first.
-    said = [line for line in lines if re.search(r"[^\W_]", line)]
-    body = [line for line in said if not _FC_SOLVE_STATUS.match(line)]
-    has_status = bool(starts) or len(body) < len(said)
-    has_boards = has_status and lines.count(_FC_SOLVE_RULE) > 1
-    if moves := [move for line in body if (move := _fc_solve_move(line, has_boards))]:
-        return Written(moves, True)
-    moves, headings = ([], "") if has_boards else _standard_moves(body)
-    if body and not moves:
-        if has_status:
+    lines = [line.lower().strip().strip("\"',;") for line in plain_lines(text)]
+    lines = [_COMMENT.sub("", line).strip() for line in lines]
+    is_output = any(map(_FC_SOLVE_STATUS.match, lines))
+    if sentences := list(filter(None, map(_FC_SOLVE_SENTENCE.fullmatch, lines))):
+        return Written(list(map(_in_notation, sentences)), True, [])
+    if is_output and lines.count("=" * 20) > 1:  # Boards stand between the moves.
+        lines = [line for line in lines if line.startswith("move:")] or ["no moves"]
+    elif is_output and any(line.startswith("iteration:") for line in lines):
+        lines = lines[next((n for n, line in enumerate(lines) if line.startswith("-=-=")), 0) :]
+    lines = [
+        line for line in lines if re.search(r"[^\W_]", line) and not _FC_SOLVE_STATUS.match(line)
+    ]
+    moves, titles = _moves_and_titles(_without_numbering(lines))
+    if lines and not moves:
+        if is_output:
             raise ValueError("fc-solve's output holds no moves; run it with -m -snx")
-        moves = split_words(" ".join(body))  # A title with nothing under it is no empty solution.
-    return Written(moves, has_status or any(map(has_count, moves)), headings)
+        moves = split_words(" ".join(lines))  # A title with nothing under it is no empty solution.
+    return Written(moves, is_output, [word for word in titles if word != str(len(moves))])
 
 
-def has_count(word: str) -> bool:
-    return "v" in word and bool(_MOVE.fullmatch(word))
-
-
-def _fc_solve_move(line: str, has_boards: bool) -> str | None:
-    """The move on a line that `-m` or `-sam` wrote. Its sentences count piles from 0."""
-    if has_boards and (match := _FC_SOLVE_MOVE.fullmatch(line)):
-        return match[1]
-    if not (match := _FC_SOLVE_SENTENCE.fullmatch(line)):
-        return None
-    count = f"v{int(match[1]):x}" if match[1] else ""
-    return _fc_solve_pile(match[2]) + _fc_solve_pile(match[3]) + count
-
-
-def _fc_solve_pile(name: str) -> str:
-    kind, number = name.split()
-    if kind == "stack":
-        return str(int(number) + 1)
-    return _FC_SOLVE_CELLS[int(number)] if kind == "freecell" else "h"
-
-
-def _standard_moves(lines: list[str]) -> tuple[list[str], str]:
-    """The moves, and all that was passed over before the first."""
-    moves: list[str] = []
-    headings = []
-    for line in _without_numbering(lines):
-        line = _BULLET.sub("", line)
-        rest = _without_label(line)
-        words = _words(rest)
-        is_title = not moves and _is_title(words)
-        if not moves:
-            headings += _words(line if is_title else line.removesuffix(rest))
-        if not is_title:
-            moves += [move for word in words for move in _split_run(word)]
-    return moves, " ".join(headings)
+def _in_notation(sentence: re.Match[str]) -> str:
+    count = f"v{int(sentence[1]):x}" if sentence[1] else ""
+    return _FC_SOLVE_PILES[sentence[2]] + _FC_SOLVE_PILES[sentence[3]] + count
 
 
 def _without_numbering(lines: list[str]) -> list[str]:
     """Drop "1.", "2." and so on. No move is written "1", so they cannot be moves."""
-    numbers = [int(number) for line in lines for number in _NUMBERING.findall(line)]
+    numbers = [int("".join(found)) for line in lines for found in _NUMBERING.findall(line)]
     if numbers not in ([*range(1, len(numbers) + 1)], [*range(len(numbers))]):
         return lines
     return [_NUMBERING.sub(" ", line) for line in lines]
 
 
-def _without_label(line: str) -> str:
-    """What follows a label such as "Solution:", if that is moves."""
-    label = _LABEL.match(line)
-    if label is None or _are_moves(_words(label[0])[:-1]) or _has_move(_words(label[0])):
-        return line
-    words = _words(line[label.end() :])
-    is_figure = len(words) == 1 and words[0].isdigit()  # "Moves: 86"
-    if not _are_moves(words) or (is_figure and not re.search(r"\b(solution|move)\b", label[0])):
-        return line
-    return line[label.end() :]
+def _moves_and_titles(lines: list[str]) -> tuple[list[str], list[str]]:
+    """Every word but those of titles and labels, and the numbers in titles that look like moves."""
+    moves: list[str] = []
+    numbers = []
+    for line in lines:
+        line = _DATE.sub("date", line)
+        label = found[0] if (found := _LABEL.match(line)) else ""
+        words, named = _words(line[len(label) :]), _moves_in(line)
+        is_title = not moves and all(map(str.isdigit, named)) and not line.startswith(tuple(named))
+        if is_title and (_is_figure(label, words) or _is_prose(line, words)):
+            numbers += named
+        else:
+            words = _words(line) if _moves_in(label) else words
+            moves += [move for word in words for move in _split(word) or [word]]
+    return moves, numbers
 
 
-def _words(line: str) -> list[str]:
-    words = split_words(join_pairs(_DATE.sub("date", line)))
-    return [word.removesuffix(".") or word for word in words]
+def _is_figure(label: str, words: list[str]) -> bool:
+    """Such as "Moves: 86"."""
+    is_number = len(words) == 1 and words[0].isdigit()
+    return bool(label) and is_number and not re.search(r"\b(solution|move)\b", label)
 
 
-def _are_moves(words: list[str]) -> bool:
-    """Whether most of the words are moves, so that any other is a slip to be named."""
-    return 2 * sum(bool(_MOVE.fullmatch(word)) or _is_run(word) for word in words) > len(words)
+def _is_prose(line: str, words: list[str]) -> bool:
+    has_word = re.search(r"[^\W\d]{4}|[^\W\d]\W*:", line)
+    return bool(has_word) and not (words and all(map(_split, words)))
 
 
-def _is_run(word: str) -> bool:
-    """Whether a word is moves with no spaces between, and neither a number nor English."""
-    is_number = word.isdigit() and len(word) <= _LONGEST_DEAL_NUMBER
-    run = _MOVES.match(word)
-    return bool(run and len(run[0]) > 3 and not is_number and not run[0].isalpha())
+def _words(text: str) -> list[str]:
+    return [word.removesuffix(".") or word for word in split_words(join_pairs(text))]
 
 
-def _is_title(words: list[str]) -> bool:
-    if len(words) == 2 and words[0].isdigit() and words[1].rstrip(":") == "moves":
-        return True
-    has_long_word = any(len(word) > 3 for word in words)
-    return has_long_word and not (
-        _MOVE_AT_START.match(words[0]) or _are_moves(words) or _has_move(words)
-    )
+def _moves_in(prose: str) -> list[str]:
+    return [move for word in _words(_FIGURE.sub(" ", prose)) for move in _split(word.strip("*:?"))]
 
 
-def _has_move(words: list[str]) -> bool:
-    return any(map(_LETTERED_MOVE.search, words))
-
-
-def _split_run(word: str) -> list[str]:
-    run = _MOVES.match(word)
-    if run is None or not (run[0] == word or (_is_run(word) and "v" not in word[2:3])):
-        return [word]
-    return [*_MOVE.findall(run[0]), *filter(None, [word[run.end() :]])]
+def _split(word: str) -> list[str]:
+    """The moves that a word consists of, if it does."""
+    moves = re.findall(_MOVE, word)
+    return moves if "".join(moves) == word else []

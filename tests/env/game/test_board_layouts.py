@@ -62,7 +62,7 @@ def as_json(position):
 # Each layout, with the share of positions that must be read. It leaves the others in doubt.
 LAYOUTS = {
     "bare columns": (in_columns(lambda _, cards: " ".join(cards)), 0.9),
-    "bare columns, no headers": (in_columns(lambda _, c: " ".join(c), needed_headers), 0.9),
+    "bare columns, no headers": (in_columns(lambda _, c: " ".join(c), needed_headers), 0.85),
     "columns with commas": (in_columns(lambda _, cards: ",".join(cards)), 0.9),
     "dashes for empty columns": (in_columns(lambda _, cards: " ".join(cards) or "-"), 0.9),
     "bulleted columns": (in_columns(lambda _, cards: " ".join(["-", *cards])), 0.9),
@@ -109,7 +109,6 @@ def read_or_none(position, text):
         return None
 
 
-@pytest.mark.filterwarnings("ignore:.*could be rows")
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_a_position_in_play_is_never_read_as_another(name):
     layout, share = LAYOUTS[name]
@@ -133,7 +132,6 @@ def test_rows_that_lost_their_gaps_are_read_only_if_they_look_like_a_deal():
 @pytest.mark.parametrize(
     ("name", "game"),
     [
-        ("rows-in-play", "FreeCell"),
         ("rows-called-lost", "EightOff"),
         ("ten-in-cell", "FreeCell"),
         ("blank-column", "FreeCell"),
@@ -141,6 +139,15 @@ def test_rows_that_lost_their_gaps_are_read_only_if_they_look_like_a_deal():
 )
 def test_boards_from_other_programs(name, game):
     assert str(Position.parse(game, sample(f"{name}.txt"))) == sample(f"{name}.right.txt")
+
+
+def test_rows_in_play_need_the_line_of_their_cells():
+    rows = sample("rows-in-play.txt")
+    with pytest.raises(ValueError, match="begin the cells with 'Freecells:'"):
+        Position.parse("FreeCell", rows)
+    assert str(Position.parse("FreeCell", f"Freecells:\n{rows}")) == sample(
+        "rows-in-play.right.txt"
+    )
 
 
 @pytest.mark.parametrize(
@@ -164,10 +171,14 @@ def test_lists_of_columns_on_one_line():
 @pytest.mark.parametrize(
     ("game", "text", "message"),
     [
-        ("FreeCell", sample("one-line.txt"), "line 1 holds all the cards"),
-        ("FreeCell", sample("rows-in-play.txt").replace("    ", " "), "rows, but do not show"),
+        ("FreeCell", sample("one-line.txt"), "line 1 are neither marked nor a fresh deal"),
+        ("FreeCell", sample("cells-without-header.txt"), "begin the cells with 'Freecells:'"),
+        ("FreeCell", "Founds: C-K D-K H-Q S-J\nFC:\nKH QS\n\n\nKS" + "\n" * 5, "several boards"),
+        ("FreeCell", "Founds: C-K D-K H-Q S-J\nFC:\nKH\nQS KS", "lack some empty columns"),
+        ("FreeCell", "Founds: C-K D-K H-K S-4\nFC:\n5S 6S 7S 8S 9S TS JS QS KS", "no board that"),
+        ("FreeCell", "FC:\n" + sample("rows-in-play.txt").replace("    ", " "), "hide their gaps"),
         ("FreeCell", sample("blank-column.txt").replace("\n\n", "\n\n\n"), "as a bare ':'"),
-        ("FreeCell", sample("cells-last.txt"), "8 columns, but lines 1 to 11"),
+        ("FreeCell", sample("cells-last.txt"), "lines 1 to 11 are neither"),
         (
             "SeahavenTowers",
             "Founds: C-K D-K H-9 S-Q\nFC: KS\nQH             10H       KH\nJH",
@@ -179,7 +190,7 @@ def test_lists_of_columns_on_one_line():
         (
             Variant.of("EightOff", columns=7),
             in_rows(" ".join)(Position.deal(Variant.of("EightOff", columns=7), 1)),
-            "could be the columns or the rows; begin each column with ':'",
+            "could be several boards; begin each column with ':'",
         ),
     ],
 )

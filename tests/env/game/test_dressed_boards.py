@@ -1,7 +1,6 @@
 """A board in any mixture of the forms that we accept gives that board or a refusal."""
 
 import random
-import warnings
 from functools import cache
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
@@ -98,17 +97,20 @@ def games_in_play():
         actions = solve(deal, 5_000).actions
         way = list(accumulate(actions, Position.play, initial=deal))[1:-1]
         found += way[:2] + way[-8::3] + rng.sample(way, min(len(way), 5))
+        position = deal
+        for _ in range(4):
+            position = position.play(rng.choice(position.legal_actions()))
+            found.append(position)
+            if not position.legal_actions():
+                break
     return found
 
 
 def read_or_none(position, text):
-    """None for a refusal, and for a reading that comes with a warning."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        try:
-            return Position.parse(position.variant, text)
-        except (ValueError, UserWarning):
-            return None
+    try:
+        return Position.parse(position.variant, text)
+    except ValueError:
+        return None
 
 
 def test_a_dressed_board_is_never_read_as_another():
@@ -124,6 +126,36 @@ def test_a_dressed_board_is_never_read_as_another():
             assert found in (position, None), text
         read += found == position
     assert read > 0.8 * len(positions)
+
+
+def test_cells_without_their_header_are_never_read_as_another_pile():
+    rng, refused = random.Random(2), 0
+    for position in [each for each in games_in_play() if any(each.cells)] * 3:
+        dress = any_dress(rng)._replace(has_headers=True, numbers=None)
+        header = str(position).splitlines()[1]
+        bare = " ".join(card_name(card) for card in position.cells if card)
+        text = dressed(position, dress, rng).replace(header, bare)
+        found = read_or_none(position, text)
+        refused += found is None
+        # Some such texts are a fresh deal letter for letter, or have a colon for each column.
+        if found and not (dress.rows and dress.prefix == ": "):
+            assert not found.cards_home, text
+            assert sorted(map(len, found.columns)) == heights_as_dealt(position.variant), text
+    assert refused > 1000
+
+
+def heights_as_dealt(variant):
+    return sorted(map(len, Position.deal(variant, 1).columns))
+
+
+def test_what_a_refusal_advises_is_always_read():
+    rng = random.Random(3)
+    for position in games_in_play():
+        dress = any_dress(rng)._replace(has_headers=True)
+        columns = dress._replace(rows=None, prefix=": ", numbers=None)
+        rows = dress._replace(rows="dashes", prefix="", numbers="above")
+        for text in (dressed(position, columns, rng), dressed(position, rows, rng)):
+            assert read_or_none(position, text) == position, text
 
 
 def test_a_deal_is_read_whatever_its_dress():
@@ -168,6 +200,7 @@ def test_columns_with_the_shape_of_a_deals_rows_are_read_with_a_colon_each(game)
         ("eightoff-cells-above.txt", "EightOff", 4),
         ("label-without-number.txt", "FreeCell", 2),
         ("numbers-below.txt", "FreeCell", 2),
+        ("comment.json", "FreeCell", 2),
     ],
 )
 def test_deals_as_people_save_them(name, game, number):
@@ -175,16 +208,9 @@ def test_deals_as_people_save_them(name, game, number):
     assert Position.parse(game, text) == Position.deal(game, number)
 
 
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [
-        ("rows-with-colons.txt", "lines 1 to 7 look like rows"),
-        ("rows-with-colons-blank-end.txt", "lines 1 to 7 look like rows"),
-        ("comment.json", "not valid JSON"),
-    ],
-)
-def test_files_that_are_refused_with_the_cause(name, message):
-    with pytest.raises(ValueError, match=message):
+@pytest.mark.parametrize("name", ["rows-with-colons.txt", "rows-with-colons-blank-end.txt"])
+def test_rows_with_colons_are_refused_with_the_cause(name):
+    with pytest.raises(ValueError, match=r"lines 1 to 7 .*8 columns, not 7.*take away each ':'"):
         Position.parse("FreeCell", (DATA / "inputs" / name).read_text())
 
 
@@ -195,19 +221,8 @@ def test_one_label_without_a_number_is_a_heading():
 
 def test_a_cells_card_above_rows_in_play_is_no_column():
     *rows, last = (DATA / "inputs" / "numbers-below.txt").read_text().splitlines()[:-1]
-    with pytest.raises(ValueError, match="if line 1 holds the cells, begin it with 'Freecells:'"):
+    with pytest.raises(ValueError, match="begin the cells with 'Freecells:'"):
         Position.parse("FreeCell", "\n".join([last[-2:], *rows, last[:-3]]))
-
-
-def test_blank_lines_that_alone_speak_for_columns_are_believed_with_a_warning():
-    home = "Foundations: C-K D-K H-Q S-J\n"
-    with pytest.warns(UserWarning, match="could be rows, but are read as columns") as caught:
-        position = Position.parse("FreeCell", home + "KH QS\n\n\nKS\n\n\n\n\n")
-    assert list(map(len, position.columns)) == [2, 0, 0, 1, 0, 0, 0, 0]
-    assert caught[0].filename == __file__
-    one_blank = "Foundations: C-J D-J H-J S-Q\nQC\nQD\nQH\n\nKC\nKD\nKH\nKS\n"
-    with pytest.raises(ValueError, match="could be the columns or the rows"):
-        Position.parse("FreeCell", one_blank)
 
 
 def test_a_dash_is_an_empty_column_and_a_blank_line_beside_it_is_none():
@@ -217,13 +232,12 @@ def test_a_dash_is_an_empty_column_and_a_blank_line_beside_it_is_none():
     assert list(map(len, position.columns)) == [4, 2, 6, 3, 4, 0, 7, 0]
 
 
-def test_cells_without_their_header_do_not_pass_for_a_column():
-    text = "Foundations: C-9 D-9 H-9 S-9/TC TD JC/{}/TH TS/JD/JH JS/QC QD QH/KC KD/KH KS/QS/"
-    text = text.replace("/", "\n")
-    with pytest.raises(ValueError, match="list any cells after 'Freecells:'"):
-        Position.parse("FreeCell", text.format("-"))
-    with pytest.warns(UserWarning, match="if it holds the cells"):
-        Position.parse("FreeCell", text.format(""))
+@pytest.mark.parametrize("last", ["\nKS", "Row 2: KS"])
+def test_a_last_line_unlike_the_numbered_rows_could_be_the_cells(last):
+    text = f"Founds: C-K D-K H-Q S-Q\n1  2  3  4  5  6  7  8\nKH\n{last}"
+    with pytest.raises(ValueError, match="begin the cells with 'Freecells:'"):
+        Position.parse("FreeCell", text)
+    assert len(Position.parse("FreeCell", f"FC:\n{text}").columns[0]) == 2
 
 
 def test_a_dash_before_a_card_marks_rows_whatever_their_colons():
@@ -231,5 +245,5 @@ def test_a_dash_before_a_card_marks_rows_whatever_their_colons():
     rows += "/TD TH KH AS 5C 4S 4H -"
     rows += "/9H 6D QS JC 8C QC 9S -/5H KD 7D 7C 7H 3C 8D -/5S JD 3H 5D - - - -/- - 2S 4C - - - -"
     text = "Foundations: D-3\nFreecells: 2C\n: " + rows.replace("/", "\n: ")
-    with pytest.raises(ValueError, match="look like rows"):
+    with pytest.raises(ValueError, match="take away each"):
         Position.parse("FreeCell", text)

@@ -32,6 +32,10 @@ SPELLINGS = {
     "crlf and blank lines": lambda text: text.replace("\n", "\r\n\r\n"),
     "terminal colours": lambda text: CARD.sub("\x1b[31m\\1\\2\x1b[0m", text),
     "byte-order mark": lambda text: "\ufeff" + text,
+    "a fence": lambda text: f"```text\n{text}```\n",
+    "bold headers": lambda text: re.sub(r"(?m)^\w+:", r"**\g<0>**", text),
+    "a quotation": lambda text: re.sub(r"(?m)^(?=.)", "> ", text),
+    "quoted cards": lambda text: CARD.sub("“\\1\\2”", text),
     "title": lambda text: "Eight Off, deal 1 (as dealt)\n# KS is buried\n" + text,
     "title like the cells": lambda text: "FreeCell: #1\n" + text,
     "title like the foundations": lambda text: "Deck: Microsoft deal 1\n" + text,
@@ -45,10 +49,16 @@ def test_boards_as_people_write_them(position, spelling):
     assert Position.parse("EightOff", SPELLINGS[spelling](str(position))) == position
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_files_in_any_ordinary_encoding(tmp_path, encoding):
     (tmp_path / "board").write_text(f"Partie numéro 1\n{START}", encoding)
     assert Position.parse("EightOff", read_text(tmp_path / "board")) == START
+
+
+def test_utf_16_without_its_mark_is_refused_with_the_cause(tmp_path):
+    (tmp_path / "board").write_text(str(START), "utf-16-le")
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        Position.parse("EightOff", read_text(tmp_path / "board"))
 
 
 def test_a_file_over_1_mb_is_refused(tmp_path):
@@ -87,7 +97,7 @@ def test_any_text_gives_a_position_or_our_error(noise, start, length, typo):
         try:
             actions = parse_moves(START, text)
         except ValueError as error:
-            assert re.match(r"move \d+ |fc-solve", str(error))  # noqa: PT017
+            assert re.match(r"move \d+ |fc-solve|the text holds NULs", str(error))  # noqa: PT017
         else:
             reduce(Position.play, actions, START)
 
@@ -98,12 +108,12 @@ def test_any_text_gives_a_position_or_our_error(noise, start, length, typo):
         ("2S", "2X", "line 3: 2X is not a card"),
         ("KC", "JD", "line 4: JD is there twice, first on line 3"),
         (" 6D", "", "missing from the board: 6D"),
-        ("\n: 2D", " 2D", "8 columns, but lines 3 to 9 hold 7"),
+        ("\n: 2D", " 2D", "lines 3 to 9 .* 8 columns, not 7"),
         ("6H -", "6H - -", "line 2: there are 9 cells"),
         ("C-0", "C-2", "line 7: |line 8: AC is there twice, first on line 1"),
         ("C-0", "X-2", "line 1: X-2 is not a foundation"),
         ("C-0", "D-0", "line 1: the foundation D is listed twice"),
-        ("6D\n: 2D KC KS 5C TD 8S", "6D 2D KC KS 5C TD 8S\n:", "line 3: .* taller .* KC has 7"),
+        ("6D\n: 2D KC KS 5C TD 8S", "6D 2D KC KS 5C TD 8S\n:", "column 1 is taller .* KC has 7"),
     ],
 )
 def test_a_faulty_board_names_the_line_and_the_card(old, new, message):

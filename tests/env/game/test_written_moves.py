@@ -34,6 +34,8 @@ SPELLINGS = {
     "a count above": "86 moves\n" + " ".join(MOVES),
     "bullets": "\n".join(f"- {move}" for move in MOVES),
     "numbered from nought": "\n".join(f"{n}: {move}" for n, move in enumerate(MOVES)),
+    "a sheet": "step,move\n" + "\n".join(f"{n},{move}" for n, move in enumerate(MOVES, 1)),
+    "a fence": "```text\n" + " ".join(MOVES) + "\n```",
     "a list": repr(MOVES),
 }
 
@@ -50,7 +52,7 @@ def test_a_solution_in_any_spelling(name):
     [
         ("Solution: 72 6x 7a\n7b", r"move 2 \(6x\)"),
         ("Answer 72 63 7a\n7b", r"move 1 \(answer\)"),
-        ("72637a7x7h", r"move 4 \(7x7h\)"),
+        ("72637a7x7h", r"move 1 \(72637a7x7h\)"),
         ("72 " + "x" * 99, r"'x+\.\.\.x+' is not a move"),
     ],
 )
@@ -71,6 +73,7 @@ def test_no_move_is_dropped_with_a_slip(text, message):
         "First play ah then",
         "First play 72 then",
         "Start: 72",
+        "Moves: 72",
         "First 72, and then: 4d",
     ],
 )
@@ -100,10 +103,10 @@ def test_counts_that_fc_solve_left_out_are_found_only_if_they_win():
         parse_moves(start, text.replace("6h ch", "6h"))
 
 
-def test_moves_after_a_win_are_left_over():
+@pytest.mark.filterwarnings("error")
+def test_reading_ends_at_a_win():
     start = Position.parse("FreeCell", sample("after-win.txt"))
-    with pytest.warns(UserWarning, match="won at move 1, with 1 more left over"):
-        assert wins(start, parse_moves(start, sample("after-win.moves"), "catalogue"))
+    assert wins(start, parse_moves(start, sample("after-win.moves"), "catalogue"))
 
 
 @pytest.mark.skipif(not shutil.which("fc-solve"), reason="fc-solve is not installed")

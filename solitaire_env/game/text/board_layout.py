@@ -1,0 +1,152 @@
+"""Whether a board's lines are its columns or its rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from solitaire_env.core.board import DECK_SIZE
+from solitaire_env.game.text.board_rows import DELIMITER, Columns, Line, gaps, stack
+from solitaire_env.game.text.move_text import can_build
+from solitaire_env.game.variants import Variant
+
+_MARK_COLUMNS = "begin each column with ':', and write an empty one as a bare ':'"
+_MARK_ROWS = "number the columns in a line above them, and write '-' in each gap"
+_MARK_CELLS = "begin the cells with 'Freecells:', even if they are empty"
+_Board = tuple[Columns, tuple[int, ...]]  # with the cells
+
+
+@dataclass
+class Layout:
+    """What the lines of a board say, apart from the foundations."""
+
+    variant: Variant
+    lines: list[Line | None] = field(default_factory=list)  # None for a header or a remark
+    numbers: Line | None = None  # "1 2 3 ...", above or below rows
+    cells: list[int] | None = None  # None if they have no header
+    margin: str = ""  # what stands before the headers
+
+    def board(self) -> _Board:
+        """As the lines are marked, or a fresh deal, or the only board that play can produce."""
+        width, dealt = self.variant.columns, self.variant.dealt_cells
+        cells = tuple(self.cells or ())
+        piles = [line for line in self.lines if line and (line.cards or line.label == "column")]
+        if not (filled := [line for line in piles if line.cards]):
+            return ((),) * width, cells
+        labels, lengths = {line.label for line in filled}, [len(line.cards) for line in filled]
+        may_be_rows = piles == filled and [width, *lengths] == sorted([width, *lengths])[::-1]
+        rows = None
+        if may_be_rows and "column" not in labels:
+            rows = stack(filled, self.numbers, self.margin, width)
+        as_columns = [] if self.numbers or "row" in labels else self._as_columns(piles, rows)
+        is_labelled = len(piles) == width and "" not in labels
+        if is_labelled and as_columns and (labels == {"column"} or not may_be_rows):
+            return tuple(line.cards for line in piles), cells
+
+        as_rows = [rows] * (may_be_rows and self._rows_are_built(filled, rows))
+        as_columns *= self._are_built([line.cards for line in filled])
+        deals = set(self._deals(filled))
+        if may_be_rows and gaps(filled)[-1]:  # In a deal, only the line of its cells has gaps.
+            last = tuple(n for n, own in enumerate(rows or ()) if len(own) == len(filled))
+            deals = set() if as_rows or last not in ((), dealt) else deals
+        if rows and self._are_under_numbers(filled, bool(as_rows)) and (as_rows or not deals):
+            return rows, cells
+        if not deals and self.cells is None and self.variant.cells and not is_labelled:
+            raise self._refusal(piles, "are neither marked nor a fresh deal", _MARK_CELLS)
+        # Under an empty header, a deal's cells could also be cards of the columns.
+        others = as_rows + as_columns if not deals or (self.cells == [] and dealt) else []
+        boards = deals | {(columns, cells) for columns in others if columns}
+        if len(boards) == 1 and None not in others:
+            return boards.pop()
+        if others == [None]:
+            cause = "lack some empty columns" if as_columns else "are rows that hide their gaps"
+            raise self._refusal(piles, cause)
+        cause = "could be several boards" if deals or others else "fit no board that play can make"
+        raise self._refusal(piles, cause)
+
+    def _refusal(self, piles: list[Line], cause: str, *advice: str) -> ValueError:
+        width, has_colons = self.variant.columns, any(a.label == "column" for a in piles if a.cards)
+        if len(piles) != width and (has_colons or len(piles[0].cards) > width):
+            cause += f" (this game has {width} columns, not {len(piles)})"
+        rows = "for rows, " + "take away each ':', " * has_colons + _MARK_ROWS
+        ways = "; or ".join([*advice, _MARK_COLUMNS, rows])
+        span = " to ".join(dict.fromkeys(str(line.number) for line in (piles[0], piles[-1])))
+        return ValueError(f"the cards of line{'s' * (len(piles) > 1)} {span} {cause}; {ways}")
+
+    def _as_columns(self, piles: list[Line], rows: Columns | None) -> list[Columns | None]:
+        """Each way to have the lines as columns. None is for one that lacks some empty ones."""
+        width, filled = self.variant.columns, [line for line in piles if line.cards]
+        is_bulleted = not any(line.entries[0] for line in filled)
+        if len(piles) > width or any(0 in a.entries[is_bulleted : len(a.cards)] for a in filled):
+            return []
+        # One wide space could be a slip of the hand. An empty field or several gaps cannot.
+        gap_count = sum(gaps(filled)) if rows else 0
+        if gap_count > 1 or (gap_count and DELIMITER.search(filled[0].text)):
+            return []
+        if len(piles) == width:
+            return [tuple(line.cards for line in piles)]
+        # Blank lines are the empty columns, wherever they make the count exact.
+        first, last = self.lines.index(piles[0]), self.lines.index(piles[-1])
+        spans = (self.lines[n : n + width] for n in range(max(last + 1 - width, 0), first + 1))
+        ways = [tuple(line.cards for line in span if line) for span in spans]
+        is_padded = bool(rows) and any(0 in line.entries[1:] for line in filled)
+        return [*(way for way in ways if len(way) == width)] or [None] * (
+            not (gap_count or is_padded)
+        )
+
+    def _deals(self, lines: list[Line]) -> Iterator[_Board]:
+        """Each fresh deal that the lines could be. Its cells may be a bare first or last line."""
+        width, dealt = self.variant.columns, self.variant.dealt_cells
+        piles, cells = [line.cards for line in lines], tuple(self.cells or ())
+        cards, labels = sum(piles, ()), {line.label for line in lines}
+        if len(cards) + sum(map(bool, cells)) != DECK_SIZE:
+            return
+        splits = [(cells, piles)]
+        if dealt and not cells:
+            splits = []
+            ends = [(lines[0], piles[1:]), (lines[-1], piles[:-1])]
+            if piles == _rows_of(cards, width) and not gaps(lines)[-1]:
+                last = list(cards[-len(dealt) :])
+                ends.append((Line(0, "", last), _rows_of(cards[: -len(dealt)], width)))
+            for line, rest in ends:
+                places = tuple(place for place, card in enumerate(line.entries) if card)
+                if places in (dealt, tuple(range(len(dealt)))):
+                    held = dict(zip(dealt, line.cards, strict=True))
+                    splits.append((tuple(held.get(n, 0) for n in range(max(dealt) + 1)), rest))
+        for own, rest in splits:
+            cards = sum(rest, ())
+            columns = tuple(cards[column::width] for column in range(width))
+            if len(cards) + len(dealt) != DECK_SIZE:
+                continue
+            if rest == _rows_of(cards, width) and "column" not in labels:
+                yield columns, own
+            if [*map(len, rest)] == [*map(len, columns)] and not (self.numbers or "row" in labels):
+                yield tuple(rest), own
+
+    def _are_under_numbers(self, rows: list[Line], are_built: bool) -> bool:
+        """Cells without their header must not pass for a last row that is unlike the others."""
+        steps = [below.number - above.number for above, below in pairwise(rows)]
+        is_apart = bool(steps) and steps[-1] > max(steps[:-1], default=1)
+        is_unlike = is_apart or not are_built or rows[0].label != rows[-1].label
+        if self.cells is None and is_unlike and len(rows[-1].cards) <= self.variant.cells:
+            return False
+        return self.numbers is not None and self.numbers.number < rows[0].number
+
+    @property
+    def _depth(self) -> int:
+        """In play, each card past the deal's depth was built on the one before it."""
+        return self.variant.tallest_column - 12
+
+    def _are_built(self, columns: Sequence[Sequence[int]]) -> bool:
+        pairs = (pair for cards in columns for pair in pairwise(cards[self._depth - 1 :]))
+        return all(can_build(self.variant, card, on) for on, card in pairs)
+
+    def _rows_are_built(self, rows: list[Line], columns: Columns | None) -> bool:
+        return self._are_built(columns or ()) and all(
+            any(can_build(self.variant, card, on) for on in above.cards)
+            for above, row in pairwise(rows[self._depth - 1 :])
+            for card in row.cards
+        )
+
+
+def _rows_of(cards: tuple[int, ...], width: int) -> list[tuple[int, ...]]:
+    return [cards[start : start + width] for start in range(0, len(cards), width)]
