@@ -13,9 +13,10 @@ from solitaire_agents.baselines.pretrained import SHIPPED, policy_in, shipped_fi
 from solitaire_agents.baselines.random import random
 from solitaire_agents.baselines.search import search, search_agent
 from solitaire_agents.baselines.solver import solver
+from solitaire_agents.runs import as_validated
 from solitaire_agents.saved_models import checkpoint_in, load_to_play
 from solitaire_env import Agent, Variant, files
-from solitaire_env.evaluation.policies import as_agent, as_validated
+from solitaire_env.evaluation.policies import as_agent
 
 BASELINES = {agent.name: agent for agent in (random, greedy, *SHIPPED.values(), search, solver)}
 WEIGHTS_SUFFIX = ".safetensors"
@@ -27,7 +28,7 @@ def load_agent(source: files.PathLike, *, budget: int | None = None) -> Agent:
     A run's folder and an SB3 model can run code when they are loaded. Load only those you trust.
 
     Args:
-        source: "random", "greedy", "pretrained", "pretrained-v1", "pretrained-v2",
+        source: "random", "greedy", "pretrained", a version of it such as "pretrained-v3",
             "pretrained-plain", "search" or "solver"; a training run's folder, for its best
             checkpoint; a saved SB3 model; `module:name`, for a policy or an `Agent` to import; or a
             ".safetensors" weights file, which plays as its run was validated: by argmax with
@@ -62,7 +63,7 @@ def load_agent(source: files.PathLike, *, budget: int | None = None) -> Agent:
 
 
 def load_start(source: str, variant: Variant) -> Any:
-    """The policy that `train --init` names, for a game under these rules."""
+    """The model or policy that `train --init` names, for a game under these rules."""
     if source in SHIPPED:
         return policy_in(shipped_file(source, variant, transfer=True))
     stored = _stored_policy(Path(source))
@@ -70,7 +71,7 @@ def load_start(source: str, variant: Variant) -> Any:
         raise ValueError(
             f"init must be {', '.join(SHIPPED)}, a weights file or a training run, not {source!r}"
         )
-    return getattr(stored, "policy", stored)
+    return stored
 
 
 def _is_weights_file(path: Path) -> bool:

@@ -8,23 +8,24 @@ import re
 import sys
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from gymnasium import spaces
-
+from solitaire_agents.runs import RunState, Stage, upgraded_settings
 from solitaire_env import Variant, checks, files
-from solitaire_env.envs.settings import Settings
-from solitaire_env.evaluation.policies import GLOBAL_GENERATORS
-from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE, RunState
+from solitaire_env.envs.settings import SPACE_KEYWORDS, Settings
+from solitaire_env.evaluation.generators import GLOBAL_GENERATORS
+from solitaire_env.evaluation.sb3.models import RUN_ATTRIBUTE
 
-BEST, LATEST = "best.zip", "latest.zip"
-CHECKPOINT_VERSION = 1
+BEST, LATEST, SETTINGS_FILE = "best.zip", "latest.zip", "settings.json"
+CHECKPOINT_VERSION = 2
 
 _PICKLE, _SYSTEM = ":serialized:", "system_info.txt"
 _FOR_PLAY = (
     *("policy_class", "policy_kwargs", "observation_space", "action_space"),
     *("_last_obs", "_last_original_obs"),  # They show whether it was trained under VecNormalize.
+    "ep_info_buffer",  # It shows the helps of its last training.
 )
 # What SB3 asks for as it builds a model, in place of training's own.
 _STAND_INS = {
@@ -50,7 +51,7 @@ def checkpoint_in(folder: Path) -> Path:
 def load_model(path: Path, device: str = "cpu") -> Any:
     """A model of any of SB3's algorithms for discrete actions, whole, to train further."""
     data, _ = _checked_data(path)
-    return _loaded(path, data, device, {})
+    return _loaded(path, data, "cpu" if device.startswith("cpu:") else device, {})  # for torch.load
 
 
 def load_to_play(path: Path) -> Any:
@@ -75,11 +76,13 @@ def load_to_play(path: Path) -> Any:
 
 def _loaded(path: Path, data: dict[str, Any], device: str, replaced: dict[str, Any]) -> Any:
     algorithm = _algorithm(path, data)
+    if RUN_ATTRIBUTE in data:
+        replaced = replaced | _rebuilt(*_upgraded(path, data))
     if os.getcwd() not in sys.path:  # The policy's module may be there. Last, it hides no other.
         sys.path.append(os.getcwd())
     try:
         with GLOBAL_GENERATORS:  # Loading uses them, which would disturb another thread's play.
-            return algorithm.load(path, device=device, custom_objects=replaced | _rebuilt(data))
+            return algorithm.load(path, device=device, custom_objects=replaced)
     except ModuleNotFoundError as error:
         message = f"{path} needs the module {error.name}, which is not installed or in this folder"
         raise ModuleNotFoundError(message, name=error.name) from None
@@ -108,15 +111,27 @@ def _algorithm(path: Path, data: dict[str, Any]) -> Any:
     raise ValueError(f"{path} is not a model of any of SB3's algorithms for discrete actions")
 
 
-def _rebuilt(data: dict[str, Any]) -> dict[str, Any]:
-    """What a run's checkpoint pickles with NumPy, whose pickles of version 2 fail under 1.26."""
-    if RUN_ATTRIBUTE not in data:
-        return {}
-    run: RunState = data[RUN_ATTRIBUTE]
-    settings = Settings.of(Variant(**run["rules"]), run["keywords"])
+def _upgraded(path: Path, data: dict[str, Any]) -> tuple[RunState, dict[str, Any]]:
+    """A checkpoint's state and keywords. Version 1 has them together, and no history."""
+    run = dict(data[RUN_ATTRIBUTE])
+    if run["format_version"] > 1:
+        return cast(RunState, run), data["action_space"][SPACE_KEYWORDS]
+    keywords, run["history"] = run.pop("keywords"), []
+    with suppress(OSError, ValueError):  # It plays without its settings too.
+        settings = files.read_json(path.with_name(SETTINGS_FILE), 3)
+        del settings["format_version"]
+        steps = data["num_timesteps"]
+        run["history"] = [Stage(settings=upgraded_settings(settings), steps=steps, shipped=None)]
+    return cast(RunState, run | {"format_version": CHECKPOINT_VERSION}), keywords
+
+
+def _rebuilt(run: RunState, keywords: dict[str, Any]) -> dict[str, Any]:
+    """With what a checkpoint pickles with NumPy, whose pickles of version 2 fail under 1.26."""
+    settings = Settings.of(Variant(**run["rules"]), keywords)
     return {
+        RUN_ATTRIBUTE: run,
         "observation_space": settings.observation_space(),
-        "action_space": spaces.Discrete(settings.num_actions),
+        "action_space": settings.action_space(),
         "_last_episode_starts": None,
     }
 

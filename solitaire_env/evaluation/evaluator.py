@@ -11,10 +11,12 @@ from solitaire_env import checks, files
 from solitaire_env.core.episode import EMPTY_MASK, ILLEGAL, PLAYING, WON
 from solitaire_env.envs.batch import Games
 from solitaire_env.envs.settings import PlayKeywords
-from solitaire_env.evaluation import policies, sb3_models
+from solitaire_env.evaluation import policies
 from solitaire_env.evaluation.context import BATCH_SIZE, Playable
-from solitaire_env.evaluation.report import Episode, Report, to_episode
+from solitaire_env.evaluation.fingerprints import fingerprint
+from solitaire_env.evaluation.report import Episode, Report, to_episode, upgraded
 from solitaire_env.evaluation.rollout import Play
+from solitaire_env.evaluation.sb3.models import ModelPolicy
 from solitaire_env.evaluation.totals import count_episode, total_episodes
 from solitaire_env.evaluation.views import Wrapper
 from solitaire_env.game.position import Position
@@ -26,7 +28,6 @@ from solitaire_env.solver.losses import explain_loss
 from solitaire_env.solver.solutions import DEFAULT_MAX_STATES, checked_limits
 
 _ENDS = {WON: "won", ILLEGAL: "illegal", PLAYING: "step_limit"}
-_FIRST_DEFAULTS = {"batch_size": BATCH_SIZE, "wrappers": []}  # which release 0.1.0 left unsaid
 
 
 def evaluate(
@@ -45,7 +46,7 @@ def evaluate(
     ray: str | None = None,
     progress: bool | None = None,
     batch_size: int = BATCH_SIZE,
-    wrappers: Sequence[Wrapper] = (),
+    wrappers: Sequence[Wrapper] | None = None,
     vec_normalize: Any = None,
     **env_keywords: Unpack[PlayKeywords],
 ) -> Report:
@@ -63,23 +64,26 @@ def evaluate(
         seed: Seeds `context.rng`, and for the time of play `random`, `np.random` and PyTorch.
         deterministic: Take a model's argmax, where by default it samples. It has no effect on a
             function. The summary's "sampled" says how the policy really played.
-        max_episode_steps: The step limit, or -1 for none.
+        max_episode_steps: The step limit, up to 100,000, or -1 for none.
         oracle: Ask the solver why each lost game was lost.
         max_states: The positions that one search of the oracle may store.
         out: A new folder, to which results stream. Without it they stay in memory.
-        resume: Go on with the unfinished job in `out`.
+        resume: Go on with the job in `out`. A function of your own must first play the first
+            stored batch again just as it did.
         jobs: The number of processes, or None for one on each core.
         ray: The address of a Ray cluster to run on.
         progress: Whether to show a progress bar. None shows it on a terminal.
         batch_size: The games played side by side, up to 4,096. An exception loses only its batch.
         wrappers: The Gymnasium observation wrappers that the policy was trained with, innermost
-            first. Each is a class or a function that takes an environment and wraps it.
+            first. Each is a class or a function that takes an environment and wraps it. A model
+            whose environment has a wrapper that may change play needs these, or [] for none.
         vec_normalize: A `VecNormalize`, or the file that it saved. A model that still has its
             environment needs none: its `VecNormalize` and `VecFrameStack` are applied.
-        **env_keywords: Those of `SolitaireEnv`. They override the agent's own.
+        **env_keywords: Those of `SolitaireEnv`. They override the agent's own, and the helps that
+            a model was trained with.
 
     Limits:
-        100,000 steps in a game, or 20,000 with no step limit, since the policy then probably loops.
+        20,000 steps in a game with no step limit, since the policy then probably loops.
         1,000,000 deals without `out`. 64 `jobs`, or twice the cores if that is more. Threads share
         the global generators, so evaluations in several threads take turns. A generator of your
         own is not seeded, nor is a GPU that is first used during play.
@@ -134,7 +138,7 @@ def evaluation_job(
         "keywords": play.settings.recorded_keywords() | rules,
         "max_episode_steps": play.step_limit,
         "agent": agent.name,
-        "agent_fingerprint": sb3_models.fingerprint(play.policy),
+        "agent_fingerprint": fingerprint(play.policy),
         "seed": play.seed,
         **_sampling(play.samples),
         "batch_size": play.batch_size,
@@ -150,6 +154,7 @@ def evaluation_job(
         total_episodes,
         partial(to_episode, variant=variant),
         partial(_upgraded, agent, play),
+        check_stored=None if _is_known(play.policy) else partial(_require_same_play, agent, play),
         most_in_memory=1_000_000,  # An episode takes up to 10 kB.
     )
 
@@ -159,13 +164,31 @@ def _sampling(samples: bool | None) -> Record:
 
 
 def _upgraded(agent: policies.Agent, play: Play, earlier: Record) -> Record:
-    """Release 0.1.0 recorded `deterministic` as it was asked for, even where it had no effect."""
+    """Without "sampled", a summary has `deterministic` as asked for, even if it had no effect."""
     if "sampled" not in earlier:
-        samples = policies.samples(agent, play.policy, bool(earlier.get("deterministic")))
-        earlier = earlier | _sampling(samples)
-    if "actions" not in earlier.get("keywords", {}):  # 0.2.0 had only pairs too.
-        earlier = earlier | {"keywords": earlier.get("keywords", {}) | {"actions": "pairs"}}
-    return earlier | {name: earlier.get(name, value) for name, value in _FIRST_DEFAULTS.items()}
+        can_sample = isinstance(play.policy, ModelPolicy) and play.policy.can_sample
+        samples = agent.samples is not False and not earlier.get("deterministic")
+        earlier = earlier | _sampling(samples if can_sample else play.samples)
+    return upgraded(earlier)
+
+
+def _is_known(policy: Any) -> bool:
+    """Whether its name or its weights say how it plays, as for our agents and for models."""
+    if isinstance(policy, ModelPolicy):
+        return hasattr(policy.policy, "state_dict")
+    return str(getattr(policy, "__module__", "")).startswith("solitaire_agents.")
+
+
+def _require_same_play(
+    agent: policies.Agent, play: Play, chunk: tuple[int, StartSet], stored: list[Record]
+) -> None:
+    for record, earlier in zip(_episodes(play, None, chunk), stored, strict=True):
+        if any(earlier[name] != record[name] for name in record.keys() & earlier.keys()):
+            raise ValueError(
+                f"cannot resume: {agent.name} does not play the stored games as the policy that "
+                "began this folder did. Give that policy, or choose a new folder. A policy that "
+                "samples can resume if it draws from context.rng"
+            )
 
 
 def _episodes(play: Play, max_states: int | None, chunk: tuple[int, StartSet]) -> list[Record]:

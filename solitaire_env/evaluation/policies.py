@@ -1,29 +1,22 @@
 """What `evaluate` can play with: a function, an `Agent`, or a Stable-Baselines3 model.
 
-Whether any of them samples is decided here, and nowhere else.
+`as_agent` makes any of them an `Agent`, `prepared` gives its policy and settings for a game, and
+`as_player` makes that policy a function of (observations, masks, context).
 """
 
 import inspect
-import random
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-import numpy as np
-
-from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.envs.settings import Settings
-from solitaire_env.evaluation import sb3_models
 from solitaire_env.evaluation.context import Playable, PolicyContext
+from solitaire_env.evaluation.generators import GLOBAL_GENERATORS
+from solitaire_env.evaluation.sb3.models import is_model, keywords_of
 from solitaire_env.game.variants import Variant
 
 OBSERVATION_KEYWORDS = ("observation", "mask_keys")
-
-# Held while we use the process's own generators, which threads share.
-GLOBAL_GENERATORS = threading.RLock()
 
 Player: TypeAlias = Callable[[Any, Array, PolicyContext], Any]
 
@@ -37,7 +30,7 @@ class Agent:
         policy_for: Takes the rules as a `Variant`, and returns a policy or a Stable-Baselines3
             model. It raises `ValueError` for rules that it cannot play.
         keywords: Such as the observation and the helps. `evaluate`'s own override them, but cannot
-            change an `observation` or `actions` that is named here.
+            change an `observation` or `actions` that is named here. A model adds its own.
         samples: Whether the policy draws its actions at random, for the record; None if that is
             not known. A model samples unless this is False or `evaluate` is `deterministic`.
 
@@ -70,8 +63,8 @@ class _Ready:
 def as_agent(policy: Any, name: str | None = None) -> Agent:
     if isinstance(policy, Agent):
         return policy
-    if sb3_models.is_model(policy):
-        return Agent(name or type(policy).__name__, _Ready(policy), sb3_models.keywords(policy))
+    if is_model(policy):
+        return Agent(name or type(policy).__name__, _Ready(policy), keywords_of(policy))
     if not callable(policy) or isinstance(policy, type):
         raise ValueError(
             "a policy is a function of (observations, masks), an Agent or a Stable-Baselines3 "
@@ -80,47 +73,18 @@ def as_agent(policy: Any, name: str | None = None) -> Agent:
     return Agent(name or getattr(policy, "__name__", type(policy).__name__), _Ready(policy))
 
 
-def _ready_policy(agent: Agent) -> Any:
+def ready_policy(agent: Agent) -> Any:
+    """The policy or model that `as_agent` was given, or None for any other agent."""
     return agent.policy_for.policy if isinstance(agent.policy_for, _Ready) else None
 
 
-def validates_by_argmax(keywords: Mapping[str, Any]) -> bool:
-    """How a training run with these keywords is validated. Without `no_repeat`, an argmax loops."""
-    return bool(keywords["no_repeat"])
-
-
-def validated_by_argmax(agent: Agent) -> bool | None:
-    """How `solitaire train` validated this agent, or None if it is no training run."""
-    run = sb3_models.training_of(_ready_policy(agent))
-    return validates_by_argmax(run["keywords"]) if run else None
-
-
-def as_validated(agent: Agent, deterministic: bool | None = None) -> Agent:
-    """The agent, set to play as it was validated, unless `deterministic` says how."""
-    if not validated_by_argmax(agent):
-        return agent
-    return replace(agent, samples=False if deterministic is None else None)
-
-
-def samples(agent: Agent, policy: Any, deterministic: bool) -> bool | None:
-    """Whether the agent draws its actions at random, or None if that is not known.
-
-    A function has to be declared. Watching our generators would miss one of its own.
-    """
-    declared = None if agent.samples is None else checks.flag("samples", agent.samples)
-    if not sb3_models.is_model(policy):
-        return declared
-    return declared is not False and not deterministic and sb3_models.can_sample(policy)
-
-
-def settings_for(
-    agent: Agent, game: str | Variant, keywords: Mapping[str, Any], is_wrapped: bool = False
-) -> Settings:
-    """The agent's keywords, overridden by the caller's."""
-    asked, ready = agent.keywords, _ready_policy(agent)
-    if is_wrapped and ready is not None and not sb3_models.training_of(ready):
-        # The others were read off a model's observation space, which is its wrappers'.
-        asked = sb3_models.action_keywords(ready)
+def prepared(
+    agent: Agent, game: str | Variant, keywords: Mapping[str, Any], is_wrapped: bool
+) -> tuple[Any, Settings]:
+    """The caller's keywords override the agent's, and those a model's."""
+    asked = dict(agent.keywords)
+    if is_wrapped and is_model(ready_policy(agent)):  # These were read off its wrappers' space.
+        asked = {name: asked[name] for name in asked if name not in OBSERVATION_KEYWORDS}
     settings = Settings.of(game, {**asked, **keywords})
     fixed = OBSERVATION_KEYWORDS * ("observation" in asked) + ("actions",) * ("actions" in asked)
     for name in fixed:
@@ -128,42 +92,21 @@ def settings_for(
             raise ValueError(f"{agent.name} needs {name}={own!r}, not {getattr(settings, name)!r}")
     if settings.render_mode is not None:
         raise ValueError("evaluation does not render; replay an episode of its results instead")
-    return settings
-
-
-def policy_under(agent: Agent, settings: Settings) -> Any:
     try:
         inspect.signature(agent.policy_for).bind(settings.variant)
     except TypeError:
         raise ValueError("an Agent's policy_for takes the rules, and returns a policy") from None
     with GLOBAL_GENERATORS:  # A new network draws its first weights.
-        return agent.policy_for(settings.variant)
+        policy = agent.policy_for(settings.variant)
+    if is_model(policy):
+        settings = Settings.of(game, {**keywords_of(policy, is_wrapped), **asked, **keywords})
+    return policy, settings
 
 
-@contextmanager
-def playing(policy: Any, samples: bool | None, rng: np.random.Generator) -> Iterator[Player]:
-    """Any policy as a function of (observations, masks, context), for one batch of episodes."""
-    seed = int(rng.integers(2**63))
-    with GLOBAL_GENERATORS, _seeded_globals(seed), sb3_models.repeatable_torch(seed):
-        if sb3_models.is_model(policy):
-            yield sb3_models.ModelPlayer(policy, deterministic=not samples)
-        elif _takes_context(policy):
-            yield lambda observations, masks, context: policy(observations, masks, context=context)
-        else:
-            yield lambda observations, masks, _: policy(observations, masks)
-
-
-@contextmanager
-def _seeded_globals(seed: int) -> Iterator[None]:
-    """Seed `random` and `np.random`, and give the caller their own states back."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+def as_player(policy: Callable[..., Any]) -> Player:
+    if _takes_context(policy):
+        return lambda observations, masks, context: policy(observations, masks, context=context)
+    return lambda observations, masks, _: policy(observations, masks)
 
 
 def _takes_context(policy: Callable[..., Any]) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from solitaire_env import files
 from solitaire_env.checks import printable
 from solitaire_env.envs.settings import HELPS
+from solitaire_env.evaluation.context import BATCH_SIZE
 from solitaire_env.evaluation.totals import End
 from solitaire_env.game.position import Position
 from solitaire_env.game.variants import STEP_LIMIT, Variant, recorded_variant, rules_of
@@ -16,6 +17,8 @@ from solitaire_env.jobs import folders
 from solitaire_env.jobs.folders import Record
 from solitaire_env.solver.losses import Cause
 from solitaire_env.solver.solutions import Verdict
+
+_UNSAID: Record = {"sampled": None, "batch_size": BATCH_SIZE, "wrappers": []}
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +98,7 @@ class Report:
             raise ValueError(f"{folder} holds the results of {summary.get('kind')}, not evaluate")
         count = summary["deals"]["count"]
         convert = partial(to_episode, variant=recorded_variant(summary["id"], summary["keywords"]))
-        return Report(summary, folders.StoredRecords(Path(folder), count, convert))
+        return Report(upgraded(summary), folders.StoredRecords(Path(folder), count, convert))
 
     @property
     def totals(self) -> dict[str, Any]:
@@ -125,6 +128,9 @@ class Report:
         low, high = self.totals["interval"]
         return low, high
 
+    def __setstate__(self, state: Record) -> None:
+        vars(self).update(state, summary=upgraded(state["summary"]))
+
     def __repr__(self) -> str:
         agent, game = self.summary["agent"], format_game(self.summary)
         rate = (
@@ -138,8 +144,8 @@ class Report:
             "game": format_game(summary),
             "agent": summary["agent"],
             "helps": format_helps(summary["keywords"]),
-            "wrappers": ", ".join(summary.get("wrappers", ())),
-            "play": format_play(summary.get("sampled")),
+            "wrappers": ", ".join(summary["wrappers"]),
+            "play": format_play(summary["sampled"]),
             "deals": f"{totals['deals']:,}",
             "win rate": f"{format_rate(self.win_rate, self.interval)}, {totals['wins']:,} wins",
             "cards home": f"{totals['mean_cards_home']:.1f} on average",
@@ -156,6 +162,13 @@ class Report:
             rows["won of those"] = format_rate(*rate) if oracle["winnable"] else "-"
             rows["causes of loss"] = _format_counts(oracle["causes"])
         return "\n".join(f"{name:<16} {printable(value)}" for name, value in rows.items() if value)
+
+
+def upgraded(summary: Record) -> Record:
+    """A stored summary, with the settings that it may leave unsaid."""
+    whole = summary | {name: summary.get(name, value) for name, value in _UNSAID.items()}
+    keywords = summary.get("keywords", {})
+    return whole | {"keywords": keywords | {"actions": keywords.get("actions", "pairs")}}
 
 
 def to_episode(record: Record, variant: Variant | None = None) -> Episode:

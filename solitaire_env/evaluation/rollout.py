@@ -1,6 +1,5 @@
 """A policy's play of one chunk of deals, side by side."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,8 +12,10 @@ from solitaire_env.aliases import Array
 from solitaire_env.core import batch
 from solitaire_env.envs.batch import Games, step_limit
 from solitaire_env.envs.settings import Settings
-from solitaire_env.evaluation import policies, sb3_models, sb3_wrappers
+from solitaire_env.evaluation import generators, policies
 from solitaire_env.evaluation.context import BATCH_SIZE, LARGEST_BATCH, PolicyContext, Tally
+from solitaire_env.evaluation.sb3.environments import stages_for
+from solitaire_env.evaluation.sb3.models import ModelPolicy, is_model, require_fit
 from solitaire_env.evaluation.views import View, Viewer, Wrapper, checked_wrappers
 from solitaire_env.game.deals import DEALS
 from solitaire_env.game.starts import StartSet
@@ -57,30 +58,29 @@ class Play:
         keywords: Mapping[str, Any],
         *,
         batch_size: int = BATCH_SIZE,
-        wrappers: Sequence[Wrapper] = (),
+        wrappers: Sequence[Wrapper] | None = None,
         vec_normalize: Any = None,
     ) -> "Play":
         seed, limit = checks.whole_number("seed", seed, 0), step_limit(max_episode_steps)
         if limit and limit > MOST_STEPS:
-            warnings.warn(
-                f"max_episode_steps is {limit:,}, but a game that has not ended after "
-                f"{MOST_STEPS:,} steps stops the job with an error",
-                stacklevel=3,
+            raise ValueError(
+                f"max_episode_steps must be -1 for none, or at most {MOST_STEPS:,}, not {limit:,}"
             )
         deterministic = checks.flag("deterministic", deterministic)
         batch_size = checks.whole_number("batch_size", batch_size, 1, LARGEST_BATCH)
-        settings = policies.settings_for(agent, game, keywords, bool(checked_wrappers(wrappers)))
+        wrappers = None if wrappers is None else checked_wrappers(wrappers)
+        # A function has to declare it. Watching our generators would miss one of its own.
+        samples = None if agent.samples is None else checks.flag("samples", agent.samples)
+
+        policy, settings = policies.prepared(agent, game, keywords, bool(wrappers))
         # Each game is told its deal, so an agent's own set, which may be long, is left behind.
         settings = replace(settings, deals=DEALS["test"])
-
-        policy = policies.policy_under(agent, settings)
-        model = policy if sb3_models.is_model(policy) else None
-        stages = sb3_wrappers.stages_for(model, vec_normalize, bool(wrappers))
-        view = View.of(settings, limit, wrappers, stages)
+        model = policy if is_model(policy) else None
+        view = View.of(settings, limit, wrappers or (), stages_for(model, wrappers, vec_normalize))
         if model is not None:
-            policy = sb3_models.checked_network(model, settings, view.space)
-            sb3_wrappers.require_statistics(model, view.names)
-        samples = policies.samples(agent, policy, deterministic)
+            require_fit(model, settings, view.space)
+            policy = ModelPolicy(model, may_sample=samples is not False and not deterministic)
+            samples = policy.samples
         return Play(policy, settings, view, seed, samples, limit, batch_size)
 
     def run(self, chunk: tuple[int, StartSet]) -> Played:
@@ -131,6 +131,7 @@ class Play:
         number, deals = chunk
         rng, tally = np.random.default_rng([number, self.seed]), Tally(self.settings, expanded)
         viewer, last_choices = Viewer(self.view, deals), np.zeros(len(deals), np.int64)
+        player = policies.as_player(self.policy)
 
         def choose(running: Array, observations: Array, masks: Array) -> Array:
             starts, positions = games.episodes["steps"][running] == 0, games.positions(running)
@@ -152,16 +153,15 @@ class Play:
             last_choices[running] = chosen = _checked(games, running, answer)
             return chosen
 
-        with policies.playing(self.policy, self.samples, rng) as player:
+        with generators.seeded(int(rng.integers(2**63))):
             yield choose
 
     def _refuse_endless(self, games: Games, game: int) -> None:
         """Every action is kept, so a policy that loops would fill the memory."""
-        most = MOST_STEPS_WITHOUT_LIMIT if self.step_limit is None else MOST_STEPS
-        if games.episodes["steps"][game] >= most:
-            deal = games.episodes["deal"][game]
+        steps, deal = games.episodes["steps"][game], games.episodes["deal"][game]
+        if self.step_limit is None and steps >= MOST_STEPS_WITHOUT_LIMIT:
             raise ValueError(
-                f"{f'deal {deal}' if deal else 'a game'} has not ended after {most:,} steps, so "
+                f"{f'deal {deal}' if deal else 'a game'} has not ended after {steps:,} steps, so "
                 f"the policy probably loops; set max_episode_steps, to at most {MOST_STEPS:,}"
             )
 

@@ -9,15 +9,19 @@ from typing import Any, TypeAlias
 import gymnasium as gym
 from gymnasium.vector.utils import concatenate, create_empty_array
 
+from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation.context import PolicyContext
-from solitaire_env.evaluation.sb3_wrappers import Normalize, Stage, shape_of
+from solitaire_env.evaluation.sb3.stages import FrameStack, Normalize
 from solitaire_env.game.starts import StartSet, are_positions
 from solitaire_env.game.variants import recorded_game
 
 Env: TypeAlias = gym.Env[Any, Any]
 Wrapper: TypeAlias = Callable[[Env], Env]
+Stage: TypeAlias = Normalize | FrameStack  # `spaces` is what it takes, and what it gives
+
+_MOST_WRAPPERS = 100
 
 
 @dataclass(frozen=True)
@@ -39,27 +43,26 @@ class View:
         make_env, space, names = None, settings.observation_space(), []
         if wrappers:
             make = partial(_wrapped_env, settings, step_limit)
-            wrappers, stages = _with_statistics_inside(make, wrappers, stages)
-            make_env = partial(make, tuple(wrappers))
+            make_env = partial(make, wrappers)
             plain, env = make(()), make_env()
             added = list(_layers(env))[len(list(_layers(plain))) :]
-            space, names = env.observation_space, list(map(_name, added))
+            space, names = env.observation_space, [type(each).__name__ for each in added]
             _refuse_fresh_statistics(added)
         for stage in stages:
-            if (needed := shape_of(stage.spaces[0])) != shape_of(space):
+            if (needed := _shape_of(stage.spaces[0])) != _shape_of(space):
                 raise ValueError(
-                    f"{stage.name} was made for observations of shape {needed}, "
-                    f"but these have {shape_of(space)}"
+                    f"{stage.name} was made for observations of shape {needed}, but these have "
+                    f"{_shape_of(space)}; load a model that stacks frames with its environment"
                 )
             space = stage.spaces[1]
         return View(make_env, stages, space, names + [stage.name for stage in stages])
 
 
-def checked_wrappers(wrappers: Any) -> Sequence[Wrapper]:
-    if not isinstance(wrappers, Sequence) or not all(map(callable, wrappers)):
+def checked_wrappers(given: Any) -> list[Wrapper]:
+    if not all(map(callable, wrappers := checks.listed("wrappers", given, _MOST_WRAPPERS))):
         raise ValueError(
             "wrappers must be a list of wrapper classes, or of functions from an environment to "
-            f"a wrapped one, not {wrappers!r:.80}"
+            f"a wrapped one, not {given!r:.80}"
         )
     return wrappers
 
@@ -119,35 +122,10 @@ def _wrapped_env(settings: Settings, step_limit: int | None, wrappers: Sequence[
     return env
 
 
-def _with_statistics_inside(
-    make: Callable[[Sequence[Wrapper]], Env], wrappers: Sequence[Wrapper], stages: Sequence[Stage]
-) -> tuple[Sequence[Wrapper], Sequence[Stage]]:
-    """Where wrappers stand in for a `VecFrameStack`, a `VecNormalize` inside it goes inside too."""
-    if len(stages) == 1 and isinstance(statistics := stages[0], Normalize):
-        shapes = [shape_of(make(wrappers[:n]).observation_space) for n in range(len(wrappers) + 1)]
-        needed = shape_of(statistics.spaces[0])
-        if needed in shapes and needed != shapes[-1]:
-            depth = max(n for n, shape in enumerate(shapes) if shape == needed)
-            inside = partial(_Normalized, statistics=statistics)
-            return [*wrappers[:depth], inside, *wrappers[depth:]], []
-    return wrappers, stages
-
-
-class _Normalized(gym.ObservationWrapper[Any, Any, Any]):
-    def __init__(self, env: Env, statistics: Normalize) -> None:
-        super().__init__(env)
-        self.statistics = statistics
-
-    def observation(self, observation: Any) -> Any:
-        # `VecFrameStack` keeps its frames in the space's own type, even if that rounds them.
-        scaled, space = self.statistics(observation), self.observation_space
-        if isinstance(space, gym.spaces.Dict):
-            return {key: part.astype(space[key].dtype) for key, part in scaled.items()}
-        return scaled.astype(space.dtype)
-
-
-def _name(wrapper: Env) -> str:
-    return wrapper.statistics.name if isinstance(wrapper, _Normalized) else type(wrapper).__name__
+def _shape_of(space: Any) -> Any:
+    if isinstance(space, gym.spaces.Dict):
+        return {key: _shape_of(part) for key, part in space.items()}
+    return space.shape
 
 
 def _layers(env: Env) -> Iterator[Env]:

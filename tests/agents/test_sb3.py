@@ -182,11 +182,15 @@ def test_our_policies_in_a_users_script(policy, observation, tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-def test_sb3s_network_keywords_are_not_ignored_in_silence(tmp_path):
-    arguments = *PilePolicy.spaces_for(Variant.of("HalfCell")), lambda _: 1e-3, "HalfCell"
-    with pytest.warns(UserWarning, match="ignores net_arch, activation_fn; size it with width"):
-        policy = PilePolicy(*arguments, net_arch=[8], activation_fn=torch.nn.Tanh, width=8)
-    policy.save(tmp_path / "policy")
+def test_sb3s_network_keywords_are_refused_unless_a_saved_model_has_them(tmp_path):
+    envs, own = SolitaireVecEnv("HalfCell-v0", 1), {"game": "HalfCell", "width": 8}
+    ignored = {"net_arch": [8], "activation_fn": torch.nn.Tanh}
+    with pytest.raises(ValueError, match="takes no net_arch, activation_fn; size it with width"):
+        MaskablePPO(PilePolicy, envs, policy_kwargs=own | ignored)
+    model = MaskablePPO(PilePolicy, envs, policy_kwargs=own)
+    model.policy_kwargs |= ignored
+    model.save(tmp_path / "model")
+    MaskablePPO.load(tmp_path / "model", envs).policy.save(tmp_path / "policy")
     assert PilePolicy.load(tmp_path / "policy").network.home.in_features == 8
 
 

@@ -9,7 +9,6 @@ import pytest
 import torch
 from solitaire_agents import load_agent, load_pretrained, pretrained
 from solitaire_agents.baselines import search
-from solitaire_experiments import benchmark
 from support import HELPS, ROOT, wins
 
 from solitaire_env import PolicyContext, Position, deal_numbers, evaluate, expand, observe
@@ -74,10 +73,11 @@ def test_it_leaves_a_line_whose_value_falls():
 
 
 @pytest.mark.scripts
-def test_the_plot_of_budgets_is_drawn_from_a_scorecard(tmp_path):
-    benchmark(load_agent("search", budget=1), "HalfCell-v0", out=tmp_path / "card")
+def test_the_plot_of_budgets_is_drawn_from_results(tmp_path):
+    deals = deal_numbers("hard-test", "HalfCell")[:3]
+    evaluate(load_agent("search", budget=60), "HalfCell-v0", deals, out=tmp_path / "results")
     script = ROOT / "experiments" / "benchmarks" / "search_budget.py"
-    subprocess.run([sys.executable, script, "card"], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, script, "results"], cwd=tmp_path, check=True)
     assert (tmp_path / "search.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -57,19 +57,6 @@ def test_init_takes_shipped_weights_a_file_or_a_run(solitaire, refused):
     )
 
 
-@pytest.mark.parametrize(("game", "layers"), [("EightOff-v0", 8), ("HalfCell-v0", 11)])
-def test_a_depth_that_suited_the_pretrained_of_0_2_0_starts_from_it(game, layers, tmp_path):
-    sizes = {"steps": 1, "num_envs": 8, "rollout_steps": 4, "validation_deals": 1, "threads": 1}
-
-    def trained(init):
-        train(TrainSettings(game, init=init, layers=layers, **sizes), tmp_path / init)
-        return load_model(tmp_path / init / "latest.zip").policy.state_dict()
-
-    with pytest.warns(UserWarning, match="starts from pretrained-v2"):
-        weights = trained("pretrained")
-    torch.testing.assert_close(weights, trained("pretrained-v2"), atol=0, rtol=0)
-
-
 def test_init_takes_a_run_of_another_policy(solitaire, refused):
     assert solitaire(f"train {MLP} --out first")[0] == 0
     assert solitaire(f"train {MLP} --init first --seed 1 --learning-rate 1e-9 --out second")[0] == 0

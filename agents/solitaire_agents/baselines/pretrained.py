@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from solitaire_agents.baselines.helps import ON_BOARDS, WITH_HELPS
+from solitaire_agents.runs import history_of
 from solitaire_env import Agent, Variant, checks
-from solitaire_env.evaluation.policies import GLOBAL_GENERATORS
-from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE
+from solitaire_env.envs.settings import HELPS
+from solitaire_env.evaluation.generators import GLOBAL_GENERATORS
+from solitaire_env.evaluation.sb3.models import RUN_ATTRIBUTE
 from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game, tier_of
 
 if TYPE_CHECKING:
     from solitaire_agents.networks.card_network import CardNetwork, CardPolicy
 
-_NEWEST = "-v3"
+_FOLDER = Path(__file__).with_name("shipped")
+_VERSIONS = sorted({int(path.stem.split("-v")[1]) for path in _FOLDER.glob("*-v*.safetensors")})
+NEWEST = f"pretrained-v{_VERSIONS[-1]}"
 
 
 def shipped_file(name: str, variant: Variant, transfer: bool = False) -> Path:
@@ -28,8 +32,10 @@ def shipped_file(name: str, variant: Variant, transfer: bool = False) -> Path:
             "with `solitaire train GAME --init pretrained --out FOLDER`, or play them as they are "
             "with solitaire_agents.load_pretrained(rules, transfer=True)"
         )
-    stem = game + (name.removeprefix("pretrained") or _NEWEST)
-    return Path(__file__).with_name("shipped") / f"{stem}.safetensors"
+    version = (NEWEST if name == "pretrained" else name).removeprefix("pretrained-")
+    while not (path := _FOLDER / f"{game}-{version}.safetensors").exists() and version != "v1":
+        version = f"v{int(version[1:]) - 1}"  # Only the other game got new weights then.
+    return path
 
 
 def load_pretrained(
@@ -44,8 +50,7 @@ def load_pretrained(
         game: An id such as "EightOff-v0", or a `Variant`.
         transfer: Allow rules that the weights were not trained under. Games that build in suit
             get the weights of Eight Off, and the others those of HalfCell.
-        name: "pretrained" is the newest. "pretrained-v2" is that of release 0.2.0, and there are
-            "pretrained-v1" and "pretrained-plain".
+        name: "pretrained" for the newest, a version such as "pretrained-v3", or "pretrained-plain".
 
     Returns:
         A `CardPolicy` of your own. `predict` gives actions, and `network(boards, masks)` gives
@@ -71,29 +76,32 @@ def policy_in(path: Path, variant: Variant | None = None) -> "CardPolicy":
     """A weights file as a policy that knows its helps, under its own rules or under `variant`."""
     network = network_in(path)
     from solitaire_agents.networks.card_network import CardPolicy
-    from solitaire_agents.networks.weights import trained_helps
 
-    variant = variant or network.variant
+    variant, history = variant or network.variant, history_of(network)
+    env = history[-1]["settings"]["env"] if history else {}  # With no record, the plain game.
+    spaces = CardPolicy.spaces_for(variant, **{name: env.get(name, False) for name in HELPS})
     with GLOBAL_GENERATORS:
-        policy = CardPolicy(*CardPolicy.spaces_for(variant), _usual_rate, variant, **network.shape)
+        policy = CardPolicy(*spaces, _usual_rate, variant, **network.shape)
     policy.network.start_from(network)
     policy.set_training_mode(False)
-    keywords = ON_BOARDS | trained_helps(path)
-    setattr(policy, RUN_ATTRIBUTE, {"rules": asdict(variant), "keywords": keywords})
+    setattr(policy, RUN_ATTRIBUTE, {"rules": asdict(variant), "history": history})
     return policy
 
 
 def network_in(path: Path) -> "CardNetwork":
-    checks.import_extra("sb3_contrib", "train")
-    checks.import_extra("safetensors", "train")
-    from solitaire_agents.networks.weights import load_weights
+    with checks.extra("train"):
+        from solitaire_agents.networks.weights import load_weights
 
     with GLOBAL_GENERATORS:  # A new network draws its first weights.
-        return load_weights(path)
+        network = load_weights(path)
+    if path.resolve().parent == _FOLDER.resolve():
+        history_of(network)[-1]["shipped"] = f"pretrained-{path.stem.split('-')[1]}"
+    return network
 
 
 def shipped_network(name: str, variant: Variant) -> "CardNetwork":
     """The agents play every tier of the benchmark, by transfer where it has no weights."""
+    name = "pretrained-v3" if name == "pretrained" else name  # Only stored pickles say that.
     network = network_in(shipped_file(name, variant, transfer=tier_of(variant) is not None))
     network.variant = variant  # No weight depends on more than how columns build.
     return network
@@ -103,7 +111,7 @@ def _usual_rate(remaining: float) -> float:
     return 3e-4
 
 
-# Pickles of `pretrained` from releases 0.1.0 and 0.2.0 name this function, and give no `name`.
+# Stored pickles of `pretrained` name this function, and some give no `name`.
 def _policy_for(game: str | Variant, name: str = "pretrained-v2") -> Any:
     return shipped_network(name, Variant.of(game)).best_actions
 
@@ -113,14 +121,13 @@ def _plain_policy_for(game: str | Variant) -> "CardPolicy":
     return load_pretrained(variant, transfer=tier_of(variant) is not None, name="pretrained-plain")
 
 
-def _argmax_agent(name: str) -> Agent:
-    return Agent(name, partial(_policy_for, name=name), WITH_HELPS, samples=False)
+def _argmax_agent(name: str, weights: str) -> Agent:
+    return Agent(name, partial(_policy_for, name=weights), WITH_HELPS, samples=False)
 
 
-pretrained = _argmax_agent("pretrained")
-pretrained_v1 = _argmax_agent("pretrained-v1")
-pretrained_v2 = _argmax_agent("pretrained-v2")
-pretrained_plain = Agent("pretrained-plain", _plain_policy_for, ON_BOARDS)
+pretrained = _argmax_agent("pretrained", NEWEST)
 SHIPPED = {
-    agent.name: agent for agent in (pretrained, pretrained_v1, pretrained_v2, pretrained_plain)
+    "pretrained": pretrained,
+    **{name: _argmax_agent(name, name) for name in (f"pretrained-v{n}" for n in _VERSIONS)},
+    "pretrained-plain": Agent("pretrained-plain", _plain_policy_for, ON_BOARDS),
 }

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from solitaire_agents.baselines.helps import WITH_HELPS
-from solitaire_agents.baselines.pretrained import shipped_network
+from solitaire_agents.baselines.pretrained import NEWEST, shipped_network
 from solitaire_env import (
     Agent,
     PolicyContext,
@@ -172,7 +172,7 @@ def search_policy(
 
 def search_agent(budget: int) -> Agent:
     budget = checks.whole_number("budget", budget, 1)
-    policy_for = partial(search_policy, budget=budget, weights="pretrained")
+    policy_for = partial(search_policy, budget=budget, weights=NEWEST)
     name = "search" if budget == BUDGET else f"search (budget {budget})"
     return Agent(name, policy_for, WITH_HELPS, samples=False)
 

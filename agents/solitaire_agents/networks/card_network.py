@@ -219,7 +219,8 @@ class CardPolicy(NetworkPolicy):
         **keywords: Those of `MaskableActorCriticPolicy`, such as `optimizer_class`.
 
     Raises:
-        ValueError: `game` is missing, or the environment has other rules or another observation.
+        ValueError: `game` is missing, the environment has other rules or another observation, or a
+            keyword is for SB3's own network, as `net_arch` is.
 
     Example:
         >>> from sb3_contrib import MaskablePPO

@@ -1,6 +1,6 @@
 """A MaskablePPO policy around a network that gives all logits and the value in one call."""
 
-import warnings
+import traceback
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -8,6 +8,8 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BaseModel
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
@@ -20,6 +22,12 @@ _IGNORED = (
     *("net_arch", "activation_fn", "ortho_init", "normalize_images"),
     *("features_extractor_class", "features_extractor_kwargs", "share_features_extractor"),
 )
+
+
+def _is_being_loaded() -> bool:
+    """SB3 builds a saved policy just as it does a new one, so only the caller tells them apart."""
+    loaders = BaseAlgorithm.load.__code__, BaseModel.load.__code__
+    return any(frame.f_code in loaders for frame, _ in traceback.walk_stack(None))
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
@@ -49,21 +57,22 @@ class NetworkPolicy(MaskableActorCriticPolicy):
                 f"{name} needs an environment with observation={self.observation!r}, no mask_keys "
                 f"and the rules {self.variant}, which gives {needed[0]}, not {observation_space}"
             )
-        if ignored := [keyword for keyword in _IGNORED if keyword in keywords]:
-            warnings.warn(
-                f"{name} has a network of its own, and ignores {', '.join(ignored)}; "
-                "size it with width and layers",
-                stacklevel=2,
+        if (ignored := [each for each in _IGNORED if each in keywords]) and not _is_being_loaded():
+            raise ValueError(
+                f"{name} has a network of its own, and takes no {', '.join(ignored)}; "
+                "size it with width and layers"
             )
         sizes = {"width": width, "layers": layers}
         self._sizes = {size: value for size, value in sizes.items() if value is not None}
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
     @classmethod
-    def spaces_for(cls, variant: Variant) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+    def spaces_for(
+        cls, variant: Variant, **helps: Any
+    ) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         """The observation space and the action space that this policy needs."""
-        settings = Settings(variant, observation=cls.observation)
-        return settings.observation_space(), spaces.Discrete(variant.num_actions)
+        settings = Settings(variant, observation=cls.observation, **helps)
+        return settings.observation_space(), settings.action_space()
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.network = self.network_class(self.variant, **self._sizes, **self._options)

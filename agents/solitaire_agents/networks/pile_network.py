@@ -72,11 +72,11 @@ class PilePolicy(NetworkPolicy):
         game: The environment's id or `Variant`. It is required.
         width: The numbers that stand for a pile (48).
         layers: The hidden layers (1).
-        **keywords: Those of `MaskableActorCriticPolicy`, such as `optimizer_class`. Those that
-            shape SB3's own network, such as `net_arch`, are ignored with a warning.
+        **keywords: Those of `MaskableActorCriticPolicy`, such as `optimizer_class`.
 
     Raises:
-        ValueError: `game` is missing, or the environment has other rules or another observation.
+        ValueError: `game` is missing, the environment has other rules or another observation, or a
+            keyword is for SB3's own network, as `net_arch` is.
     """
 
     network_class = PileNetwork

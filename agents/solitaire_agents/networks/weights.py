@@ -9,10 +9,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from solitaire_agents.networks.card_network import CardNetwork
+from solitaire_agents.runs import Stage, upgraded_settings
 from solitaire_env import Variant, files
-from solitaire_env.envs.settings import HELPS
+from solitaire_env.evaluation.sb3.models import RUN_ATTRIBUTE
 
-FORMAT_VERSION = 2  # Version 1 had no "dig_counts", which were always on in suit.
+FORMAT_VERSION = 2
 _FACTS = "solitaire_env"
 
 
@@ -29,16 +30,18 @@ def read_facts(path: Path) -> dict[str, Any]:
     except SafetensorError as error:
         raise ValueError(f"{path} is truncated or damaged ({error})") from None
     files.check_version(path, facts, FORMAT_VERSION)
-    return {"dig_counts": True, **facts}
+    return {"dig_counts": True, "earlier_stages": [], **facts}  # what a file may leave unsaid
 
 
-def trained_helps(path: Path) -> dict[str, bool]:
-    """The helps of the run that the file records. With no record, it plays the plain game."""
-    settings = read_facts(path).get("settings", {})
-    try:
-        return {name: settings.get("env", {}).get(name, False) for name in HELPS}
-    except AttributeError:
-        raise ValueError(f"{path} is damaged: its settings are not those of a run") from None
+def _history(path: Path, facts: dict[str, Any]) -> list[Stage]:
+    if "settings" not in facts:
+        return []
+    if not isinstance(facts["settings"], dict) or not isinstance(
+        facts["settings"].get("env"), dict
+    ):
+        raise ValueError(f"{path} is damaged: its settings are not those of a run")
+    settings, steps = upgraded_settings(facts["settings"]), facts.get("steps", 0)
+    return [*facts["earlier_stages"], Stage(settings=settings, steps=steps, shipped=None)]
 
 
 def load_weights(path: Path) -> CardNetwork:
@@ -51,4 +54,6 @@ def load_weights(path: Path) -> CardNetwork:
         raise ValueError(f"{path} does not hold a whole card network ({error!s:.200})") from None
     if not all(values.isfinite().all() for values in network.state_dict().values()):
         raise ValueError(f"{path} holds weights that are not finite")
+    run = {"rules": facts["rules"], "history": _history(path, facts)}
+    setattr(network, RUN_ATTRIBUTE, run)
     return network.eval()

@@ -9,19 +9,19 @@ from typing import Any
 
 from solitaire_agents import load_agent
 from solitaire_agents.loading import BASELINES, imported
+from solitaire_agents.runs import validated_by_argmax
 
 from solitaire_env import Agent, Position, checks, files
 from solitaire_env.checks import printable
 from solitaire_env.envs.settings import KEYWORDS, Settings
 from solitaire_env.evaluation.context import BATCH_SIZE
-from solitaire_env.evaluation.policies import validated_by_argmax
 from solitaire_env.game.deals import SET_NAMES
 from solitaire_env.solver.deal_verdicts import GAME_KEYWORDS
 from solitaire_env.solver.solutions import DEFAULT_MAX_STATES
 
 PLAY_KEYWORDS = (*(k for k in KEYWORDS if k not in ("deals", "render_mode")), "max_episode_steps")
 AGENTS = f"{', '.join(BASELINES)}, a run's folder, a weights file, an SB3 .zip, or module:name"
-DEALS = f"{', '.join(SET_NAMES)}, or such as 1-1000,11982"
+DEALS = f'{", ".join(SET_NAMES)}, or such as 1-1000 or "1-100, 617"'
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -118,9 +118,8 @@ def add_play(parser: argparse.ArgumentParser, statistics: str = "store") -> None
     parser.add_argument(
         "--wrapper",
         action="append",
-        default=[],
         metavar="MODULE:NAME",
-        help="an observation wrapper that the agent was trained with; may be repeated",
+        help="an observation wrapper that the agent was trained with, or none; may be repeated",
     )
     parser.add_argument(
         "--vec-normalize",
@@ -132,9 +131,10 @@ def add_play(parser: argparse.ArgumentParser, statistics: str = "store") -> None
 
 
 def play_options(options: argparse.Namespace) -> dict[str, Any]:
+    names = options.wrapper
     return {
         "batch_size": options.batch_size,
-        "wrappers": [imported("wrapper", name) for name in options.wrapper],
+        "wrappers": names and [imported("wrapper", name) for name in names if name != "none"],
         "vec_normalize": options.vec_normalize,
     }
 

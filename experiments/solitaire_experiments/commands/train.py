@@ -5,16 +5,18 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from solitaire_agents.runs import validates_by_argmax
+from solitaire_agents.saved_models import SETTINGS_FILE
+
 from solitaire_env import Variant
 from solitaire_env.checks import printable
-from solitaire_env.evaluation.policies import validates_by_argmax
 from solitaire_env.evaluation.report import format_helps, format_rate
 from solitaire_env.evaluation.totals import wilson_interval
 from solitaire_env.game.variants import RULE_KEYWORDS
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.training.logs import LOG_FILE, read_log
 from solitaire_experiments.training.settings import FLAGS, TrainSettings
-from solitaire_experiments.training.settings_files import SETTINGS_FILE, read_settings
+from solitaire_experiments.training.settings_files import read_settings
 from solitaire_experiments.training.start import train
 
 _KEYWORDS = [k for k in arguments.PLAY_KEYWORDS if k not in ("mask_keys", "max_episode_steps")]

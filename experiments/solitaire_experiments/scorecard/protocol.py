@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from solitaire_agents import load_agent
+from solitaire_agents.runs import as_validated
 from typing_extensions import Unpack
 
 from solitaire_env import Agent, Report, Variant, checks, files
 from solitaire_env.envs.settings import HELPS, KEYWORDS, OnIllegal
-from solitaire_env.evaluation import policies, sb3_models
+from solitaire_env.evaluation import policies
 from solitaire_env.evaluation.context import BATCH_SIZE, Playable
 from solitaire_env.evaluation.evaluator import evaluation_job
+from solitaire_env.evaluation.fingerprints import fingerprint
 from solitaire_env.evaluation.report import format_helps, format_play
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.evaluation.views import Wrapper
@@ -73,7 +75,7 @@ def benchmark(
     ray: str | None = None,
     progress: bool | None = None,
     batch_size: int = BATCH_SIZE,
-    wrappers: Sequence[Wrapper] = (),
+    wrappers: Sequence[Wrapper] | None = None,
     vec_normalize: Any = None,
     **env_keywords: Unpack[BenchmarkKeywords],
 ) -> Scorecard:
@@ -125,7 +127,7 @@ def benchmark(
     for entrant, own_statistics in zip(entrants, _one_each(vec_normalize, entrants), strict=True):
         is_name = isinstance(entrant, str | os.PathLike)
         agent = load_agent(entrant) if is_name else policies.as_agent(entrant)  # type: ignore[arg-type]
-        agent = policies.as_validated(agent, deterministic)
+        agent = as_validated(agent, deterministic)
         play = Play.of(
             agent,
             game,
@@ -251,7 +253,7 @@ def _with_repeats_marked(entrants: list[Any], seeds: list[_Seed]) -> Iterator[_S
     times: Counter[object] = Counter()
     for entrant, (agent, play, origin) in zip(entrants, seeds, strict=True):
         source = entrant if isinstance(entrant, str) else id(entrant)
-        identity = sb3_models.fingerprint(play.policy) or source
+        identity = fingerprint(play.policy) or source
         if times[identity] and not origins.is_chance(agent):
             origin = origin._replace(uses=[*origin.uses, tracks.REPEAT])
         yield _Seed(agent, replace(play, seed=play.seed + times[identity]), origin)

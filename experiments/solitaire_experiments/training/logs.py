@@ -5,10 +5,7 @@ import io
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from solitaire_env import files
-from solitaire_env.aliases import Array
 
 LOG_FILE = "progress.csv"
 COLUMNS = (
@@ -78,12 +75,3 @@ class Log:
         writer.writerows(self._rows)
         files.write_atomically(self._path, text.getvalue())
         self._events.flush()
-
-
-def validation_curve(folder: Path, x_name: str) -> tuple[Array, Array]:
-    """The steps or seconds of each validation, and its win rate."""
-    rows = [row for row in read_log(folder) if row["validation_win_rate"]]
-    if not rows:
-        raise ValueError(f"{folder} has not been validated yet")
-    points = np.array([[float(row[x_name]), float(row["validation_win_rate"])] for row in rows])
-    return points[:, 0], points[:, 1]

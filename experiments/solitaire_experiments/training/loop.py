@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from solitaire_agents import CardPolicy, SolitaireVecEnv
+from solitaire_agents.runs import RunState, Stage, validates_by_argmax
 from solitaire_agents.saved_models import BEST, CHECKPOINT_VERSION, LATEST, load_model
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, update_learning_rate
@@ -20,9 +21,7 @@ from tqdm import tqdm
 
 from solitaire_env import DEALS, Position, SolitaireVectorEnv, evaluate, files
 from solitaire_env.aliases import Array
-from solitaire_env.envs.settings import HELPS
-from solitaire_env.evaluation.policies import validates_by_argmax
-from solitaire_env.evaluation.sb3_models import RUN_ATTRIBUTE, RunState
+from solitaire_env.evaluation.sb3.models import RUN_ATTRIBUTE
 from solitaire_env.jobs.workers import all_cores
 from solitaire_experiments.interrupts import HeldSignals
 from solitaire_experiments.training.focus import FocusedBuffer
@@ -30,17 +29,16 @@ from solitaire_experiments.training.hard_starts import by_search, by_value, swap
 from solitaire_experiments.training.imitation import imitate, lessons
 from solitaire_experiments.training.logs import Log
 from solitaire_experiments.training.models import new_model
-from solitaire_experiments.training.settings import ResolvedSettings, training_deals
+from solitaire_experiments.training.settings import TrainSettings, training_deals
 
 _LESSONS_PER_ROUND = 8
 _VALUE_ONLY_ROUNDS = 2  # after imitation, which leaves the value head untrained
 _CHECKPOINT_SECONDS = 10
-_KEPT_KEYWORDS = ("observation", "actions", *HELPS)  # by which a checkpoint is played
 
 
 class Run:
-    def __init__(self, settings: ResolvedSettings, folder: Path) -> None:
-        self.settings, self.folder = settings, folder
+    def __init__(self, settings: TrainSettings, folder: Path) -> None:
+        self.settings, self.folder, self.imitation = settings, folder, settings.imitation or 0.0
         torch.set_num_threads(settings.threads or min(all_cores(), 4))
         self.deals = training_deals(settings)
         self.keywords = {
@@ -64,11 +62,11 @@ class Run:
         self._lessons: Iterator[tuple[Array, ...]] | None = None
 
     def _begin(self) -> MaskablePPO:
-        model = new_model(self.settings, self.env)
+        model, earlier = new_model(self.settings, self.env)
         state: RunState = {
             "format_version": CHECKPOINT_VERSION,
             "rules": asdict(self.env.native.variant),
-            "keywords": {name: self.settings.env[name] for name in _KEPT_KEYWORDS},
+            "history": [*earlier, Stage(settings=asdict(self.settings), steps=0, shipped=None)],
             "seconds": 0.0,
             "ppo_rounds": 0,
             "validations": 0,
@@ -124,18 +122,15 @@ class Run:
         started = time.monotonic()
         row = self._learn()
         self.state["seconds"] += time.monotonic() - started
-        while (due := int(self.done * self.settings.validations)) > self.state["validations"]:
-            started = time.monotonic()
+        if (due := int(self.done * self.settings.validations)) > self.state["validations"]:
             self.state["validations"] = due
-            if "validation_win_rate" not in row:
-                row |= self._validate()
-            self.state["seconds"] += time.monotonic() - started
+            row |= self._validate()
         return {"steps": self.model.num_timesteps, "seconds": self.state["seconds"], **row}
 
     def _learn(self) -> dict[str, Any]:
         self._use_bfloat16(self.settings.precision == "bfloat16")
         try:
-            row = self._imitate() if self.done < self.settings.imitation else self._reinforce()
+            row = self._imitate() if self.done < self.imitation else self._reinforce()
         except (ValueError, RuntimeError) as error:
             if re.search("logits|probs|probability tensor", str(error)):  # a distribution's checks
                 raise self._divergence() from None
@@ -151,7 +146,7 @@ class Run:
             self.model.policy.network.uses_bfloat16 = is_on
 
     def _divergence(self) -> ValueError:
-        rate = "imitation_rate" if self.done < self.settings.imitation else "learning_rate"
+        rate = "imitation_rate" if self.done < self.imitation else "learning_rate"
         return ValueError(
             f"training diverged at {self.model.num_timesteps:,} steps: the network's numbers are "
             f"no longer finite. Start a new run with a lower {rate}"
@@ -163,7 +158,7 @@ class Run:
             envs = SolitaireVectorEnv(settings.game, settings.num_envs, **self.keywords)
             seeds = self.rng.integers(2**63, size=settings.num_envs).tolist()
             self._lessons = lessons(envs, seeds, settings.teacher_beam)
-        rate = settings.imitation_rate * _decay(self.done / settings.imitation)
+        rate = settings.imitation_rate * _decay(self.done / self.imitation)
         update_learning_rate(self.model.policy.optimizer, rate)
         batches = [next(self._lessons) for _ in range(_LESSONS_PER_ROUND)]
         losses = [imitate(self.model.policy, batch) for batch in batches if len(batch[0])]
@@ -173,11 +168,11 @@ class Run:
 
     def _reinforce(self) -> dict[str, Any]:
         settings, model = self.settings, self.model
-        done = (self.done - settings.imitation) / (1 - settings.imitation)
+        done = (self.done - self.imitation) / (1 - self.imitation)
         head_start = self._choose_deals(done)
-        rate = settings.learning_rate * _decay(done)
+        rate = (settings.learning_rate or 0.0) * _decay(done)
         model.lr_schedule = ConstantSchedule(rate)
-        is_value_only = settings.imitation and self.state["ppo_rounds"] < _VALUE_ONLY_ROUNDS
+        is_value_only = self.imitation and self.state["ppo_rounds"] < _VALUE_ONLY_ROUNDS
         for name, weights in model.policy.named_parameters():
             weights.requires_grad_("value" in name or not is_value_only)
         if is_value_only:
@@ -241,6 +236,8 @@ class Run:
         return {"validation_win_rate": score[0], "validation_cards_home": score[1]}
 
     def _save(self, name: str) -> None:
+        stage = Stage(settings=asdict(self.settings), steps=self.model.num_timesteps, shipped=None)
+        self.state["history"][-1:] = [stage]
         content = io.BytesIO()
         self.model.save(content, exclude=["_last_obs", "ep_info_buffer", "ep_success_buffer"])
         files.write_atomically(self.folder / name, content.getvalue())

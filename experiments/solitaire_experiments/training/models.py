@@ -1,6 +1,5 @@
 """The model that a run starts with: new, or with the weights that `init` names."""
 
-import warnings
 from dataclasses import asdict
 from typing import Any
 
@@ -10,39 +9,43 @@ from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv
 from solitaire_agents.loading import load_start
 from solitaire_agents.networks.card_network import CardNetwork
 from solitaire_agents.networks.muon import Muon
+from solitaire_agents.runs import Stage, history_of
 
 from solitaire_env import Variant
-from solitaire_experiments.training.settings import ResolvedSettings
+from solitaire_experiments.training.settings import TrainSettings
 
 _POLICIES: dict[str, Any] = {"cards": CardPolicy, "piles": PilePolicy, "mlp": "MlpPolicy"}
-_LAYERS_BEFORE_V3 = range(8, 12)  # Release 0.2.0 could grow `pretrained` to these.
 
 
-def new_model(settings: ResolvedSettings, env: SolitaireVecEnv) -> MaskablePPO:
+def new_model(settings: TrainSettings, env: SolitaireVecEnv) -> tuple[MaskablePPO, list[Stage]]:
+    """The model, and the runs that its weights have behind them."""
     variant = env.native.variant
-    start = None if settings.init is None else _checked_start(settings, settings.init, variant)
+    stored = None if settings.init is None else load_start(settings.init, variant)
+    if (start := getattr(stored, "policy", stored)) is not None:
+        _check_start(settings, start, variant)
+    recipe: dict[str, Any] = {
+        "batch_size": settings.batch_size,
+        "n_epochs": settings.epochs,
+        "gae_lambda": settings.gae_lambda,
+        "ent_coef": settings.entropy,
+        "vf_coef": settings.value_weight,
+    }
     model = MaskablePPO(
         _POLICIES[settings.policy],
         env,
         n_steps=settings.rollout_steps,
-        batch_size=settings.batch_size,
-        n_epochs=settings.epochs,
         gamma=settings.gamma,
-        gae_lambda=settings.gae_lambda,
-        ent_coef=settings.entropy,
-        vf_coef=settings.value_weight,
         stats_window_size=1000,
         policy_kwargs=_policy_keywords(settings, variant, start),
         seed=int(np.random.default_rng(settings.seed).integers(2**32)),
         device=settings.device,
+        **recipe,
     )
     if isinstance(start, CardPolicy) and isinstance(model.policy, CardPolicy):
         model.policy.network.start_from(start.network)
     elif start is not None:
-        if (start.observation_space, start.action_space) != (
-            env.observation_space,
-            env.action_space,
-        ):
+        spaces = env.observation_space, env.action_space
+        if (start.observation_space, start.action_space) != spaces:
             raise ValueError(f"{settings.init} is for other rules or another observation")
         try:
             model.policy.load_state_dict(start.state_dict())
@@ -51,17 +54,11 @@ def new_model(settings: ResolvedSettings, env: SolitaireVecEnv) -> MaskablePPO:
                 f"{settings.init} does not fit policy {settings.policy} with width "
                 f"{settings.width} and {settings.layers} layers; give those of its run"
             ) from None
-    return model
+    return model, history_of(stored)
 
 
-def _checked_start(settings: ResolvedSettings, source: str, variant: Variant) -> Any:
-    if source == "pretrained" and settings.layers in _LAYERS_BEFORE_V3:
-        source = "pretrained-v2"
-        warnings.warn(
-            f"pretrained has more than {settings.layers} layers, so the run starts from {source}",
-            stacklevel=2,
-        )
-    start = load_start(source, variant)
+def _check_start(settings: TrainSettings, start: Any, variant: Variant) -> None:
+    source = settings.init
     kind = next((name for name, own in _POLICIES.items() if own is type(start)), "mlp")
     if kind != settings.policy:
         raise ValueError(f"{source} holds the policy {kind}, and this run has {settings.policy}")
@@ -70,10 +67,9 @@ def _checked_start(settings: ResolvedSettings, source: str, variant: Variant) ->
             f"{source} is for build={start.variant.build!r}, and the card network has other "
             f"inputs for build={variant.build!r}"
         )
-    return start
 
 
-def _policy_keywords(settings: ResolvedSettings, variant: Variant, start: Any) -> dict[str, Any]:
+def _policy_keywords(settings: TrainSettings, variant: Variant, start: Any) -> dict[str, Any]:
     if settings.policy == "mlp":
         return {"net_arch": [settings.width] * (settings.layers or 0)}
     shape: dict[str, Any] = {"width": settings.width, "layers": settings.layers}

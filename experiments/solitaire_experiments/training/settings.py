@@ -3,8 +3,7 @@
 # ruff: noqa: RUF009 - `_setting` returns a `field`
 import os
 from dataclasses import dataclass, field, fields, replace
-from functools import lru_cache
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, get_args
 
 from solitaire_env import Variant, checks
 from solitaire_env.envs.settings import HELPS, Settings
@@ -89,7 +88,9 @@ class TrainSettings:
     game: str
     env: dict[str, Any] = field(default_factory=dict)  # environment keywords; the helps are on
     policy: Network = _setting("cards", str, "the network: cards, piles or mlp")
-    minutes: float | None = _setting(None, float, "train for this long (5 without --steps)", 1e-3)
+    minutes: float | None = _setting(
+        None, float, "train this long, validation apart (5 without --steps)", 1e-3
+    )
     steps: int | None = _setting(None, int, "train for this many steps, repeatably", 1)
     seed: int = _setting(0, int, "the seed of the weights, the deals and the play")
     device: str = _setting("cpu", str, "PyTorch's device, such as cpu, cuda or auto")
@@ -138,7 +139,7 @@ class TrainSettings:
     )
     swaps: int = _setting(0, int, "pairs of cards that change places in each of PPO's deals", 0, 26)
 
-    def resolved(self) -> "ResolvedSettings":
+    def resolved(self) -> "TrainSettings":
         """These settings, checked, with every default filled in.
 
         Raises:
@@ -181,7 +182,7 @@ class TrainSettings:
             raise ValueError("actions='cards' is for the policy mlp, without imitation")
         if self.policy == "cards" and variant_of(filled).build != "suit":
             filled = replace(filled, dig_counts=False)  # Only games in suit have any.
-        return cast(ResolvedSettings, filled)
+        return filled
 
     def _resolved_env(self) -> dict[str, Any]:
         if not isinstance(self.env, dict):
@@ -200,18 +201,6 @@ class TrainSettings:
         return checked.recorded_keywords()
 
 
-class ResolvedSettings(TrainSettings):
-    """What a type checker may know of resolved settings. Sizes stay None if `init` decides them."""
-
-    imitation: float
-    batch_size: int
-    epochs: int
-    learning_rate: float
-    gae_lambda: float
-    entropy: float
-    value_weight: float
-
-
 FLAGS = [setting for setting in fields(TrainSettings) if setting.metadata]
 TrainSettings.__doc__ = (TrainSettings.__doc__ or "").replace(
     "(each flag)", "\n        ".join(f"{flag.name}: {flag.metadata['help']}" for flag in FLAGS)
@@ -223,12 +212,7 @@ def variant_of(settings: TrainSettings) -> Variant:
 
 
 def training_deals(settings: TrainSettings) -> DealSet:
-    return _deals_in(settings.deals, variant_of(settings))
-
-
-@lru_cache(maxsize=1)  # so that the note on a doubtful comma is shown once
-def _deals_in(text: str, variant: Variant) -> DealSet:
-    return deal_set(parse_deals(text), variant)
+    return deal_set(parse_deals(settings.deals), variant_of(settings))
 
 
 def _checked(name: str, value: Any, facts: Any) -> Any:

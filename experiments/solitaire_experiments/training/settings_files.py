@@ -6,12 +6,14 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from solitaire_agents.runs import upgraded_settings
+from solitaire_agents.saved_models import SETTINGS_FILE as SETTINGS_FILE
+
 from solitaire_env import checks, files
 from solitaire_env.game.text.plain_text import FENCE
 from solitaire_experiments.training.settings import FLAGS, TrainSettings
 
-FORMAT_VERSION = 3  # Earlier ones lack some settings, whose defaults train as they did.
-SETTINGS_FILE = "settings.json"
+FORMAT_VERSION = 4  # Earlier ones lack some settings, whose defaults train as they did.
 
 # What web pages and word processors put in place of TOML's characters. Quoted text is kept.
 _QUOTED_OR_OTHER = re.compile(r"""("[^"\n]*"|'[^'\n]*')|.""")
@@ -27,7 +29,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     """The settings in a TOML file, or in a run's settings.json."""
     if path.suffix.lower() == ".json":
         written = files.read_json(path, FORMAT_VERSION)
-        del written["format_version"]
+        if written.pop("format_version") < FORMAT_VERSION:
+            written = upgraded_settings(written)
     else:
         written = _read_toml(path)
     values = _as_meant(path, written)

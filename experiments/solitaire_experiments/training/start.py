@@ -5,17 +5,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from solitaire_agents.saved_models import BEST, LATEST
+from solitaire_agents.saved_models import BEST, LATEST, SETTINGS_FILE
 
 from solitaire_env import DEALS, Position, Variant, checks, deal_numbers, files, observe
 from solitaire_env.game.deals import DealSet, tier_of
 from solitaire_experiments.training.logs import LOG_FILE
 from solitaire_experiments.training.settings import TrainSettings, training_deals, variant_of
-from solitaire_experiments.training.settings_files import (
-    SETTINGS_FILE,
-    read_settings,
-    write_settings,
-)
+from solitaire_experiments.training.settings_files import read_settings, write_settings
 
 _MACHINE_SETTINGS = ("device", "threads", "precision")  # A run may go on elsewhere.
 
@@ -52,20 +48,17 @@ def train(
         'features'
     """
     settings, folder = settings.resolved(), Path(out)
-    _check_folder(settings, folder, resume)
-    _warn_of_test_deals(settings)
-    for module in ("sb3_contrib", "tensorboard"):
-        checks.import_extra(module, "train")
-    from solitaire_experiments.training.loop import Run
+    with files.claim_folder(folder, SETTINGS_FILE, "a run", resume) as is_begun:
+        if is_begun:
+            _require_resumable(settings, folder)
+        _warn_of_test_deals(settings)
+        for module in ("sb3_contrib", "tensorboard"):
+            checks.import_extra(module, "train")
+        from solitaire_experiments.training.loop import Run
 
-    _check_device(settings)
-    # A new run is built first, so that a refused `init` leaves no folder.
-    run = None if (folder / LATEST).exists() else Run(settings, folder)
-    with files.sole_writer(folder):
-        _check_folder(settings, folder, resume)
-        if run is None or (folder / LATEST).exists():
-            run = Run(settings, folder)
-        if not (folder / SETTINGS_FILE).exists():
+        _check_device(settings)
+        run = Run(settings, folder)
+        if not is_begun:
             write_settings(folder / SETTINGS_FILE, settings)
         run.train(progress)
 
@@ -101,10 +94,7 @@ def _warn_of_test_deals(settings: TrainSettings) -> None:
             )
 
 
-def _check_folder(settings: TrainSettings, folder: Path, resume: bool) -> None:
-    if files.is_unused(folder):
-        return
-    files.require_resumable(folder, (folder / SETTINGS_FILE).is_file(), "a run", resume)
+def _require_resumable(settings: TrainSettings, folder: Path) -> None:
     now = {name: value for name, value in asdict(settings).items() if name not in _MACHINE_SETTINGS}
     before = TrainSettings(**read_settings(folder / SETTINGS_FILE)).resolved()
     files.require_same_settings(folder, asdict(before), now)

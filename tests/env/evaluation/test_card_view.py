@@ -55,7 +55,7 @@ def test_a_models_keywords_are_read_off_its_spaces(tmp_path, keywords, frames):
     assert keywords.items() <= report.summary["keywords"].items()
     assert wins(Position.deal("HalfCell", 1, head_start=12), report.episodes[0].actions)
     other = {"cards": "pairs", "pairs": "cards"}[keywords["actions"]]
-    with pytest.raises(ValueError, match=r"needs actions='cards'|Discrete\(260\)"):
+    with pytest.raises(ValueError, match="needs actions="):
         evaluate(model, **job, actions=other)
     if frames == 1:
         model.save(tmp_path / "model")

@@ -71,10 +71,7 @@ def test_a_game_that_never_ends_is_refused(monkeypatch):
     assert run(50).episodes[0].steps == 50
     with pytest.raises(ValueError, match="deal 7 has not ended after 20 steps"):
         run(-1)
-    with (
-        pytest.warns(UserWarning, match="max_episode_steps is 51, but .* after 50 steps"),
-        pytest.raises(ValueError, match="deal 7 has not ended after 50 steps"),
-    ):
+    with pytest.raises(ValueError, match=r"max_episode_steps must be .* 50, not 51"):
         run(51)
 
 

@@ -15,7 +15,7 @@ from stable_baselines3 import PPO, SAC
 from support import DATA
 
 from solitaire_env import evaluate
-from solitaire_env.evaluation.sb3_models import fingerprint
+from solitaire_env.evaluation.fingerprints import fingerprint
 
 JOB = {"game": "HalfCell-v0", "deals": range(1, 5), "max_episode_steps": 8}
 TINY = {"policy_kwargs": {"net_arch": [8]}, "seed": 0}

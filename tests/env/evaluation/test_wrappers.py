@@ -1,22 +1,36 @@
 """A policy must see in `evaluate` just what its training environment would show it."""
 
-import threading
+import sys
 import warnings
-from functools import partial
+from functools import partial, reduce
+from itertools import repeat
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import wrappers
 from sb3_contrib import ARS, MaskablePPO
+from sb3_contrib.common.wrappers import ActionMasker
 from solitaire_agents import SolitaireVecEnv, load_agent
 from stable_baselines3 import DQN
-from stable_baselines3.common.vec_env import VecCheckNan, VecEnvWrapper, VecFrameStack, VecNormalize
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
+    VecCheckNan,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+)
 
-from solitaire_env import Agent, evaluate
+from solitaire_env import Agent, OracleWrapper, evaluate
 
 JOB = {"game": "HalfCell-v0", "deals": range(1, 7), "max_episode_steps": 25, "deterministic": True}
 SMALL = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "policy_kwargs": {"net_arch": [8]}}
+ID, GAME = "solitaire_env:HalfCell-v0", {"game": "HalfCell-v0", "num_envs": 2}
+FLIP = partial(wrappers.TransformObservation, func=lambda x: 1 - x, observation_space=None)
 STACK = [partial(wrappers.FrameStackObservation, stack_size=3), wrappers.FlattenObservation]
 
 
@@ -44,8 +58,8 @@ def test_a_model_with_gymnasiums_wrappers():
     env = STACK[1](STACK[0](gym.make("HalfCell-v0", observation="board")))
     model = MaskablePPO("MlpPolicy", env, seed=0, device="cpu", n_steps=64)
     with pytest.raises(ValueError, match="give them as wrappers"):
-        evaluate(model, **JOB)
-    report = evaluate(model, **JOB, wrappers=STACK, observation="board")
+        evaluate(model.policy, **JOB)
+    report = evaluate(model, **JOB, wrappers=STACK)
     assert_rows_shifted(report)
     assert_plays_as_in(model.env, model, report)
     assert "FrameStackObservation, FlattenObservation" in str(report)
@@ -74,14 +88,10 @@ def test_a_model_brings_its_vector_wrappers(wrap, keywords):
 def test_each_batch_stacks_its_frames_as_training_did(order):
     env = SolitaireVecEnv("HalfCell-v0", 1, observation="cards")
     env = VecFrameStack(VecNormalize(env, training=False), 3, order)
-    seen = []
-
-    def policy(observations, masks):
-        seen.append(observations)
-        return masks.argmax(axis=1)
-
-    job = {"observation": "cards", "max_episode_steps": 2, "batch_size": 1}
-    for episode in evaluate(policy, "HalfCell-v0", [1, 2], **job, vec_normalize=env).episodes:
+    model, seen = MaskablePPO("MlpPolicy", env, seed=0, **SMALL), []
+    model.policy.pi_features_extractor.register_forward_pre_hook(lambda _, x: seen.append(x[0]))
+    job = {"max_episode_steps": 2, "batch_size": 1}
+    for episode in evaluate(model, "HalfCell-v0", [1, 2], **job).episodes:
         env.set_options({"deal": episode.deal})
         np.testing.assert_array_equal(seen.pop(0), env.reset())
         np.testing.assert_array_equal(seen.pop(0), env.step(episode.actions[:1])[0])
@@ -110,18 +120,54 @@ def test_a_saved_model_needs_its_statistics(solitaire, refused):
 
 @pytest.mark.parametrize("observation", ["features", "board"])
 def test_a_saved_model_that_stacked_normalised_frames(tmp_path, observation):
-    env = VecNormalize(SolitaireVecEnv("HalfCell-v0", 2, observation=observation))
-    model = MaskablePPO("MlpPolicy", VecFrameStack(env, 3), seed=0, **SMALL).learn(32)
-    model.save(tmp_path / "model")
-    env.save(tmp_path / "statistics")
-    stacked = [partial(STACK[0], padding_type="zero"), STACK[1]]
-    job = {**JOB, "wrappers": stacked, "observation": observation}
-    agent = load_agent(tmp_path / "model")
-    report = evaluate(agent, **job, vec_normalize=tmp_path / "statistics")
+    def stacked():
+        return VecFrameStack(VecNormalize(SolitaireVecEnv(**GAME, observation=observation)), 3)
+
+    model = MaskablePPO("MlpPolicy", stacked(), seed=0, **SMALL).learn(32)
+    model.save(path := tmp_path / "model")
+    model.get_vec_normalize_env().save(statistics := tmp_path / "statistics")
+    report = evaluate(MaskablePPO.load(path, stacked()), **JOB, vec_normalize=statistics)
     assert report.episodes == evaluate(model, **JOB).episodes
-    assert report.summary["wrappers"][0].startswith("VecNormalize")
     with pytest.raises(ValueError, match="trained under VecNormalize"):
-        evaluate(agent, **job)
+        evaluate(load_agent(path), **JOB, wrappers=STACK)
+    with pytest.raises(ValueError, match="load a model that stacks frames with its environment"):
+        evaluate(load_agent(path), **JOB, wrappers=STACK, vec_normalize=statistics)
+
+
+def test_gymnasiums_frame_stack_can_stand_in_for_sb3s(tmp_path):
+    model = model_under(lambda env: VecFrameStack(env, 3))
+    model.save(tmp_path / "model")
+    stacked = [partial(STACK[0], padding_type="zero"), STACK[1]]
+    report = evaluate(load_agent(tmp_path / "model"), **JOB, wrappers=stacked)
+    assert report.episodes == evaluate(model, **JOB).episodes
+
+
+def test_statistics_are_needed_however_a_model_was_loaded(tmp_path):
+    model = model_under(VecNormalize).learn(32)
+    model.save(path := tmp_path / "model")
+    model.env.save(statistics := tmp_path / "statistics")
+    right, plain = evaluate(model, **JOB).episodes, SolitaireVecEnv(**GAME)
+    MaskablePPO.load(path, plain).save(tmp_path / "again")
+    barely_used = VecNormalize(plain)
+    barely_used.reset()
+    environments = (
+        *(plain, barely_used, VecNormalize(plain)),
+        *(VecNormalize(plain, training=False), VecNormalize(plain, norm_obs=False)),
+    )
+    loaded = [MaskablePPO.load(path, env) for env in environments]
+    loaded.append(MaskablePPO.load(path, VecNormalize(plain), force_reset=False))
+    for each in (*loaded, load_agent(tmp_path / "again")):
+        with pytest.raises(ValueError, match=r"VecNormalize.*give the file"):
+            evaluate(each, **JOB)
+        assert evaluate(each, **JOB, vec_normalize=statistics).episodes == right
+    with pytest.raises(ValueError, match="has seen 0 observations"):
+        evaluate(load_agent(path), **JOB, vec_normalize=VecNormalize(plain))
+    restored = VecNormalize.load(statistics, plain)
+    assert evaluate(MaskablePPO.load(path, restored), **JOB).episodes == right
+
+    restored.training = False  # Frozen statistics may have seen less than the model then does.
+    assert evaluate(MaskablePPO.load(path, restored).learn(64), **JOB).summary["wrappers"]
+    assert not evaluate(MaskablePPO.load(path, plain).learn(32), **JOB).summary["wrappers"]
 
 
 def test_a_saved_ars_model_needs_its_statistics(tmp_path):
@@ -132,16 +178,16 @@ def test_a_saved_ars_model_needs_its_statistics(tmp_path):
 
 
 class Custom(VecEnvWrapper):
-    def __init__(self, venv, see=lambda x: x, act=lambda x: x, more=None):
+    def __init__(self, venv, see=lambda x: x):
         super().__init__(venv)
-        self.see, self.act, self.more, self.steps = see, act, more, 0
+        self.see, self.steps = see, 0
 
     def reset(self):
         return self.see(self.venv.reset())
 
     def step_async(self, actions):
         self.steps += 1
-        self.venv.step_async(self.act(actions))
+        self.venv.step_async(actions)
 
     def step_wait(self):
         observations, rewards, dones, infos = self.venv.step_wait()
@@ -152,41 +198,98 @@ def model_under(wrap):
     return MaskablePPO("MlpPolicy", wrap(SolitaireVecEnv("HalfCell-v0", 2)), seed=0, **SMALL)
 
 
-@pytest.mark.parametrize("change", [{"see": lambda x: 1 - x}, {"act": lambda x: 155 - x}])
-def test_a_vector_wrapper_that_changes_play_is_refused(change):
-    with pytest.raises(ValueError, match="Custom changes observations or actions"):
-        evaluate(model_under(lambda env: VecCheckNan(Custom(env, **change))), **JOB)
+class Rescaled(VecNormalize):
+    def normalize_obs(self, observations):
+        return 2 * super().normalize_obs(observations)
 
 
-def test_it_is_refused_though_only_its_reset_can_be_tried():
-    class Curious(Custom):
-        def step_wait(self):
-            self.venv.action_masks()
-            return super().step_wait()
-
-    with pytest.raises(ValueError, match="Curious changes observations or actions"):
-        evaluate(model_under(partial(Curious, see=lambda x: 1 - x)), **JOB)
+@pytest.mark.parametrize("wrap", [Custom, Rescaled])
+def test_a_vector_wrapper_of_ones_own_is_refused(wrap):
+    with pytest.raises(ValueError, match=rf"has {wrap.__name__}, which may .* wrappers=\[\]"):
+        evaluate(model_under(lambda env: VecCheckNan(wrap(env))), **JOB)
 
 
-@pytest.mark.parametrize("more", [None, threading.Lock()], ids=["copied", "not copied"])
-def test_another_vector_wrapper_is_left_out_with_a_warning(more):
-    model = model_under(partial(Custom, more=more))
-    with pytest.warns(UserWarning, match="Custom is left out"):
-        assert_plays_as_in(model.env.venv, model, evaluate(model, **JOB))
+def test_no_wrappers_says_that_none_is_needed(solitaire, refused, monkeypatch):
+    model = model_under(Custom)
+    assert_plays_as_in(model.env.venv, model, evaluate(model, **JOB, wrappers=[]))
     assert model.env.steps == 0
+    monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(model=model))
+    command = "evaluate HalfCell-v0 --agent mine:model --deals 1 --jobs 1 --set max_episode_steps=2"
+    assert "--wrapper none" in refused(command)
+    assert "--wrapper none" in refused("benchmark HalfCell-v0 --agent mine:model")
+    assert solitaire(f"{command} --wrapper none")[0] == 0
 
 
 def test_gymnasiums_wrappers_can_stand_in_for_a_vector_wrapper():
     model = model_under(partial(Custom, see=lambda x: 1 - x))
-    flip = partial(wrappers.TransformObservation, func=lambda x: 1 - x, observation_space=None)
-    with pytest.warns(UserWarning, match="Custom is left out"):
-        assert_plays_as_in(model.env, model, evaluate(model, **JOB, wrappers=[flip]))
+    assert_plays_as_in(model.env, model, evaluate(model, **JOB, wrappers=[FLIP]))
 
 
-def test_a_model_that_normalised_only_rewards_needs_no_statistics(tmp_path):
-    env = VecNormalize(SolitaireVecEnv("HalfCell-v0", 2), norm_obs=False)
-    MaskablePPO("MlpPolicy", env, seed=0, **SMALL).learn(32).save(tmp_path / "model")
-    assert evaluate(load_agent(tmp_path / "model"), **JOB).summary["wrappers"] == []
+class Handmade(gym.Wrapper):
+    def step(self, action):
+        return self.env.step(action)
+
+
+class Shaped(gym.RewardWrapper):
+    def reset(self, **keywords):
+        return self.env.reset(**keywords)
+
+    def reward(self, reward):
+        return 2 * reward
+
+
+def model_around(wrap, **more):
+    env = make_vec_env(ID, wrapper_class=wrap, env_kwargs={"render_mode": "rgb_array"}, **more)
+    return MaskablePPO("MlpPolicy", env, seed=0, **SMALL | {"batch_size": 16})
+
+
+@pytest.mark.parametrize(
+    "wrap", [FLIP, Handmade, lambda env: wrappers.TransformAction(env, lambda x: x, None)]
+)
+def test_a_gymnasium_wrapper_in_a_models_environment_is_not_left_out(wrap):
+    model = model_around(lambda env: wrappers.TimeLimit(wrap(env), 99))
+    for policy in (model, Agent("mine", lambda _: model)):
+        with pytest.raises(ValueError, match=r"<TimeLimit<(Transform|Handmade).* has a wrapper"):
+            evaluate(policy, **JOB)
+    assert_plays_as_in(model.env, model, evaluate(model, **JOB, wrappers=[wrap]))
+
+
+def test_wrappers_in_other_processes_are_seen():
+    model = model_around(wrappers.FlattenObservation, vec_env_cls=SubprocVecEnv)
+    with pytest.raises(ValueError, match=r"<FlattenObservation<Monitor.* has a wrapper"):
+        evaluate(model, **JOB)
+    model.env.close()
+    with pytest.raises(ValueError, match="is closed"):
+        evaluate(model, **JOB)
+    assert evaluate(model, **JOB, wrappers=[]).totals["deals"] == 6
+
+
+def test_wrappers_that_leave_play_alone_do_not_count():
+    harmless = (
+        *(OracleWrapper, Shaped, wrappers.NormalizeReward, wrappers.RenderCollection),
+        partial(wrappers.ClipReward, min_reward=0, max_reward=1),
+        partial(wrappers.RecordEpisodeStatistics, stats_key="mine"),
+        partial(ActionMasker, action_mask_fn=lambda env: env.unwrapped.action_masks()),
+    )
+    model = model_around(lambda env: reduce(lambda inner, wrap: wrap(inner), harmless, env))
+    assert evaluate(model, **JOB).episodes == evaluate(model.policy, **JOB).episodes
+    monitored = MaskablePPO("MlpPolicy", VecMonitor(DummyVecEnv([lambda: gym.make(ID)])))
+    assert evaluate(monitored, **JOB).summary["wrappers"] == []
+
+
+def test_a_model_that_normalised_no_observations_needs_no_statistics(tmp_path):
+    model = model_under(partial(VecNormalize, norm_obs=False)).learn(32)
+    model.save(path := tmp_path / "model")
+    for policy in (model, load_agent(path), MaskablePPO.load(path, model.env)):
+        assert evaluate(policy, **JOB).summary["wrappers"] == []
+    unclear = MaskablePPO.load(path, SolitaireVecEnv(**GAME))
+    with pytest.raises(ValueError, match=r"only rewards, give wrappers=\[\]"):
+        evaluate(unclear, **JOB)
+    assert evaluate(unclear, **JOB, wrappers=[]).episodes == evaluate(model, **JOB).episodes
+
+    DQN("MlpPolicy", gym.make(ID), buffer_size=9).learn(8).save(path)
+    for policy in (load_agent(path), DQN.load(path, gym.make(ID))):
+        assert evaluate(policy, **JOB).summary["wrappers"] == []
 
 
 def test_whether_a_model_samples():
@@ -219,6 +322,7 @@ def test_dqn_explores_at_its_own_rate():
     ("keywords", "message"),
     [
         ({"wrappers": wrappers.FlattenObservation}, "must be a list"),
+        ({"wrappers": repeat(FLIP)}, "more than 100 items"),
         ({"wrappers": [lambda env: None]}, "must return a Gymnasium environment"),
         ({"wrappers": [wrappers.NormalizeObservation]}, "would learn new statistics"),
         ({"wrappers": [partial(wrappers.TimeLimit, max_episode_steps=1)]}, "only what the policy"),
