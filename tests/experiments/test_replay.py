@@ -117,7 +117,7 @@ def test_a_gif_ends_one_frame_after_the_loss_unless_all_is_asked_for(solitaire, 
 def test_the_folders_of_every_release_make_a_page(solitaire):
     for archive in DATA.glob("v*/benchmark.tar.xz"):
         with tarfile.open(archive) as members:
-            wanted = [each for each in members if re.search(r"agent-1/test/.", each.name)]
+            wanted = [each for each in members if re.search("/finished/agent-1/test/.", each.name)]
             for member in wanted:
                 target = Path(archive.parent.name, Path(member.name).name)
                 target.parent.mkdir(exist_ok=True)
