@@ -2,12 +2,13 @@
 
     python experiments/benchmarks/oracle_speed.py
 
-The two sides take turns, a game at a time, and must agree. Times are processor time. The last lines
-check that memory stays bounded in a long run of the vector wrapper.
+The two sides take turns, a game at a time, and must agree. Times are processor time. The second
+table sets `labelled_positions` beside its parts, on the same rows. The last lines check that memory
+stays bounded in a long run of the vector wrapper.
 """
 
 import argparse
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from time import process_time
@@ -26,6 +27,7 @@ from solitaire_env import (
     VectorOracleWrapper,
     action_labels,
     action_verdicts,
+    labelled_positions,
     solve,
 )
 from solitaire_env.evaluation.rollout import Play
@@ -33,8 +35,21 @@ from solitaire_env.jobs.runner import chunks_of
 
 LABELS = {"winnable": 1, "lost": -1, "unknown": 0}
 HELPS: dict[str, Any] = {"auto_play": True, "prune_symmetric": True, "no_repeat": True}
-BATCH = 256
+BATCH, DEALS_A_TURN = 256, 10
 MOST_BYTES = 400e6  # what docs/oracle.md promises at the default `max_states`
+
+
+class Stopwatch(defaultdict[str, float]):
+    """The seconds spent on each kind of work."""
+
+    def __init__(self) -> None:
+        super().__init__(float)
+
+    def timed(self, name: str, work: Callable[[], Any]) -> Any:
+        started = process_time()
+        result = work()
+        self[name] += process_time() - started
+        return result
 
 
 def pretrained_games(game: str, deals: range) -> Iterator[tuple[int, list[int]]]:
@@ -65,14 +80,8 @@ def labels_one_by_one(positions: list[Position]) -> Any:
 def compare(game: str, deals: range) -> list[dict[str, str]]:
     env: Any = gym.make(game, observation="board", **HELPS)
     wrapper = OracleWrapper(gym.make(game, observation="board", **HELPS))
-    seconds: Counter[str] = Counter()
-    steps = 0
-
-    def timed(name: str, work: Callable[[], Any]) -> Any:
-        started = process_time()
-        result = work()
-        seconds[name] += process_time() - started  # type: ignore[assignment]
-        return np.asarray(result)
+    seconds, steps = Stopwatch(), 0
+    timed = seconds.timed
 
     for number, (deal, actions) in enumerate(pretrained_games(game, deals), -1):
         along = partial(replay, deal=deal, actions=actions)
@@ -86,7 +95,9 @@ def compare(game: str, deals: range) -> list[dict[str, str]]:
         )
         wrapped = timed("wrapper", partial(along, wrapper, read=lambda info: info["winnable"]))
         for ours, theirs in ((together, plain), (apart, plain), (wrapped, solved)):
-            assert (ours == theirs)[theirs != 0].all(), f"the labels of deal {deal} differ"
+            assert np.equal(ours, theirs)[np.not_equal(theirs, 0)].all(), (
+                f"the labels of deal {deal} differ"
+            )
         if number < 0:
             seconds.clear()  # Compiling is not timed.
         else:
@@ -107,6 +118,31 @@ def compare(game: str, deals: range) -> list[dict[str, str]]:
             ("a step of `OracleWrapper`", "wrapper", "solve"),
         )
     ]
+
+
+def labelling(game: str, deals: range) -> dict[str, str]:
+    """Its own calls of the solver are for each deal, and for each stray that can be won."""
+    watch, count = Stopwatch(), 0
+    labelled_positions(game, deals[:1])  # Compiling is not timed.
+    for first in range(1, len(deals), DEALS_A_TURN):
+        some = deals[first : first + DEALS_A_TURN]
+        rows = watch.timed("whole", partial(labelled_positions, game, some))
+        labels = watch.timed("labels", partial(action_labels, rows.boards, game=game))
+        assert (labels * rows.action_labels >= 0).all(), f"the labels of deals {some} differ"
+        strays = rows.boards[1::2][rows.winnable[1::2] == 1]
+        asked = [Position.deal(game, deal) for deal in some]
+        asked += [Position.from_observation(game, board) for board in strays]
+        watch.timed("solver", partial(list, map(solve, asked)))
+        count += len(rows)
+    whole, labels, solver = (1e6 * watch[name] / count for name in ("whole", "labels", "solver"))
+    return {
+        "game": game,
+        "rows a second": f"{1e6 / whole:,.0f}",
+        "µs a row": f"{whole:.0f}",
+        "`action_labels`": f"{labels:.0f}",
+        "its calls of `solve`": f"{solver:.0f}",
+        "ratio to their sum": f"{whole / (labels + solver):.2f}",
+    }
 
 
 def long_run(game: str, steps: int) -> str:
@@ -137,6 +173,7 @@ def main() -> None:
     options = parser.parse_args()
     games, deals = ("EightOff-v0", "HalfCell-v0"), DEALS["validation"][: options.deals + 1]
     print(markdown_table([row for game in games for row in compare(game, deals)]))
+    print(markdown_table([labelling(game, deals) for game in games]))
     for game in games:
         print(long_run(game, options.steps))
 

@@ -27,7 +27,7 @@ from solitaire_env.game.deals import benchmark_game
 from solitaire_env.game.layouts import Observation
 from solitaire_env.game.position import trusted_position
 from solitaire_env.game.starts import Starts
-from solitaire_env.game.variants import Variant
+from solitaire_env.game.variants import STEP_LIMIT, Variant
 from solitaire_env.jobs.runner import distinct_deals
 
 FROZEN_SETS = {"hard-validation": 500, "hard-test": 1_000}  # the first so many of each kind
@@ -102,6 +102,7 @@ class Forks:
         seed: int = 0,
         *,
         deterministic: bool = False,
+        max_episode_steps: int | None = STEP_LIMIT,
         batch_size: int = BATCH_SIZE,
         wrappers: Sequence[Wrapper] = (),
         vec_normalize: Any = None,
@@ -118,12 +119,14 @@ class Forks:
                 no valid actions.
             TypeError: A keyword is unknown.
         """
-        keywords = {**env_keywords, "on_illegal": "ignore"}
+        agent, keywords = as_agent(policy), {**env_keywords, "on_illegal": "ignore"}
         view = {"batch_size": batch_size, "wrappers": wrappers, "vec_normalize": vec_normalize}
-        play = Play.of(as_agent(policy), self.variant, seed, deterministic, None, keywords, **view)
+        play = Play.of(
+            agent, self.variant, seed, deterministic, max_episode_steps, keywords, **view
+        )
         if play.settings.variant != self.variant:
             raise ValueError(
-                f"these forks are under other rules than the policy's; give Forks its rules, "
+                "these forks are under other rules than the policy's; give Forks its rules, "
                 f"{play.settings.variant}"
             )
         offered, chosen = self.actions, np.empty(len(self), np.int64)

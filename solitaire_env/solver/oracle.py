@@ -103,14 +103,11 @@ def label_codes(
         rows = slice(start, start + _CHUNK)
         kernels.load_boards(boards, codes[rows])
         found = oracle.label(boards, np.arange(len(codes[rows])))
-        winnable[rows], by_pair = found[:, -1], found[:, :-1]
-        labels[rows] = by_pair if actions == "pairs" else by_card(variant, codes[rows], by_pair)
+        winnable[rows], by_action = found[:, -1], found[:, :-1]
+        if actions == "cards":  # An illegal one stands for pair action 0, which is illegal too.
+            by_action = np.take_along_axis(by_action, card_actions(variant, codes[rows]), axis=1)
+        labels[rows] = by_action
     return labels, winnable
-
-
-def by_card(variant: Variant, codes: Array, by_pair: Array) -> Array:
-    """An illegal card action gets the entry of pair action 0, which is illegal too."""
-    return np.take_along_axis(by_pair, card_actions(variant, codes), axis=1)
 
 
 class Oracle:
