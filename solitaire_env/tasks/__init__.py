@@ -1,0 +1,1 @@
+"""Tasks for language models: rows of data, their score, and Inspect."""
