@@ -5,17 +5,19 @@ from functools import partial
 from typing import Any, SupportsFloat, TypeVar
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.envs.batch import Games
+from solitaire_env.envs.observations import card_actions
 from solitaire_env.envs.single import SolitaireEnv
 from solitaire_env.envs.vector import SolitaireVectorEnv
 from solitaire_env.game import encoding
 from solitaire_env.solver.kernels.labels import LOST
-from solitaire_env.solver.oracle import Oracle, by_card
+from solitaire_env.solver.oracle import Oracle
 from solitaire_env.solver.solutions import DEFAULT_MAX_STATES, checked_limits
 
 _Core = TypeVar("_Core")
@@ -171,7 +173,9 @@ def _action_labels(found: Array, games: Games, rows: Array) -> Array:
     """The labels that the oracle found for these games' actions, in their own action space."""
     if games.settings.actions == "pairs":
         return found[:, :-1]
-    return by_card(games.variant, encoding.codes_of(games.variant, games.boards)[rows], found)
+    # An illegal card action stands for pair action 0, which is illegal too.
+    pairs = card_actions(games.variant, encoding.codes_of(games.variant, games.boards)[rows])
+    return np.take_along_axis(found, pairs, axis=1)
 
 
 def _core_of(env: object, kind: type[_Core]) -> _Core:
