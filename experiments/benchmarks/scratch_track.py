@@ -41,10 +41,10 @@ METHODS: dict[str, dict[str, Any]] = {
 }
 EXAMPLES = {"masked_ppo": [], "masked_ppo-adam": ["--adam"]}  # with their flags
 RESTS_ON = {
-    "mlp": "999,424 steps of MaskablePPO, with the stock MlpPolicy",
-    "piles": "999,424 steps of MaskablePPO, with the pile network",
-    "cards": "999,424 steps of MaskablePPO, with the card network and no dig counts",
-    "masked_ppo": "999,424 steps of the example masked_ppo.py, on the card view",
+    "mlp": "999,424 steps of MaskablePPO: the stock MlpPolicy",
+    "piles": "999,424 steps of MaskablePPO: the pile network",
+    "cards": "999,424 steps of MaskablePPO: the card network without dig counts",
+    "masked_ppo": "999,424 steps of masked_ppo.py, on the card view",
 }
 # Those of the track come first, so that they have the same colours in both games' plots.
 ALL_METHODS = list({**RESTS_ON, **METHODS, **EXAMPLES})

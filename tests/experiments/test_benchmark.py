@@ -3,14 +3,18 @@ import importlib.util
 import json
 import re
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from solitaire_agents import greedy, load_agent, random
+from solitaire_agents import greedy, load_agent, load_pretrained, random
 from solitaire_agents.baselines.pretrained import shipped_file
+from solitaire_agents.runs import history_of
+from solitaire_agents.saved_models import load_model
+from solitaire_experiments import TrainSettings, train
 from solitaire_experiments.comparison import Entry
 from solitaire_experiments.scorecard.card import Scorecard
 from solitaire_experiments.scorecard.protocol import benchmark
@@ -264,9 +268,9 @@ def test_every_table_says_what_each_result_rests_on(scored, solitaire):
     output = solitaire(f"compare {flags} mute", scored)[1]
     mute, dice, shipped = csv.DictReader(Path("t.csv").read_text().splitlines())
     assert (mute["rests on"], dice["rests on"]) == ("not stated", LABELS["rests_on"])
-    assert "imitation of the solver" in shipped["rests on"]
+    assert "imitated the solver" in shipped["rests on"]
     for table in (output, Path("t.md").read_text(), Path("t.tex").read_text()):
-        assert all(words in table for words in ("not stated", "luck", "imitation of the solver"))
+        assert all(words in table for words in ("not stated", "luck", "imitated the solver"))
     assert "luck \\& no\\_more" in Path("t.tex").read_text()
 
 
@@ -286,6 +290,95 @@ def test_an_agent_that_expands_is_stopped_at_once_outside_the_search_track(tmp_p
     with pytest.raises(ValueError, match="search track"):  # Nor can its games be relabelled.
         benchmark(peeks, "EightOff-v0", track="policy", **job)
     assert Scorecard.load(tmp_path).scores["track"] is None
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """Tiny runs in the plain game, each with one change."""
+    folder = tmp_path_factory.mktemp("runs")
+    small = {"policy": "mlp", "steps": 16, "num_envs": 4, "rollout_steps": 4, "batch_size": 16}
+    small |= {"validations": 1, "validation_deals": 1, "threads": 1, "width": 4}
+    changes = {
+        "fair": {},
+        "leaked": {"deals": "31990-32010"},
+        "heir": {"init": folder / "leaked"},
+        "imitator": {"imitation": 0.5},
+    }
+    for name, change in changes.items():
+        settings = TrainSettings("EightOff-v0", dict.fromkeys(HELPS, False), **small | change)
+        with pytest.warns(UserWarning, match="test deals") if name == "leaked" else nullcontext():
+            train(settings, folder / name)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("agents", "track", "message"),
+    [
+        ("leaked", "policy", "test deals in training"),
+        ("leaked/latest.zip", "search", "test deals in training"),
+        ("heir", "policy", "test deals in training"),
+        ("imitator", "scratch", "allow imitation of the solver, as in"),
+        ("fair fair/best.zip", "policy", "each training seed once"),
+    ],
+)
+def test_a_run_that_breaks_the_track_is_refused(runs, refused, agents, track, message):
+    flags = [word for agent in agents.split() for word in ("--agent", runs / agent)]
+    assert message in refused(f"benchmark EightOff-v0 --track {track} --out new", *flags)
+    assert not Path("new").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "use"),
+    [
+        ({"steps": 1_000_001}, "more than a million steps"),
+        ({"deals": "hard-train"}, "deals other than train"),
+        ({"deals": "1000001, 32001"}, "deals other than train"),
+        ({"deals": "hard-test"}, "test deals in training"),
+        ({"end_when_lost": True}, "the solver in training"),
+        ({"hardest": 0.5}, "the solver in training"),
+        ({"init": "pretrained"}, "shipped weights"),
+        ({"env": {"no_repeat": True}}, "helps"),
+    ],
+)
+def test_the_scratch_track_reads_a_runs_settings(runs, change, use):
+    model = load_model(runs / "fair" / "latest.zip")
+    history_of(model)[-1]["settings"].update(change)
+    with pytest.raises(ValueError, match=f"does not allow {use}"):
+        benchmark(model, "EightOff-v0", track="scratch")
+
+
+def test_the_scratch_track_knows_shipped_weights_and_dig_counts_in_any_form():
+    with pytest.raises(ValueError, match="a look-ahead or shipped weights"):
+        benchmark(load_pretrained("EightOff", name="pretrained-plain"), "EightOff", track="scratch")
+
+
+def test_runs_and_our_agents_say_what_they_rest_on(runs, monkeypatch, tmp_path):
+    monkeypatch.setattr("solitaire_experiments.scorecard.scores._MOST_DEALS", 1)
+    monkeypatch.setattr("solitaire_experiments.scorecard.protocol.STEP_LIMIT", 1)
+
+    def grounds(agents, **job):
+        return benchmark(agents, "EightOff-v0", validation=True, **job).scores["rests_on"]
+
+    fair, job = (
+        "16 steps of MaskablePPO, network mlp, deals train",
+        {"out": tmp_path, "resume": True},
+    )
+    assert grounds(runs / "fair", track="scratch", **job) == fair
+    both = [runs / "fair", runs / "imitator"]
+    assert grounds(both[1]).endswith(", with imitation of the solver")
+    with pytest.raises(ValueError, match="scratch track"):  # The folder keeps its track.
+        grounds(both, **job)
+    assert grounds(both, track="policy", **job) == f"{fair} / {grounds(both[1])}"
+    assert grounds(both, rests_on="my words", **job) == grounds(both, **job) == "my words"
+    assert grounds(runs / "heir").endswith(f"with test deals in training; then {fair}")
+
+    model = load_model(runs / "fair" / "latest.zip")
+    model.num_timesteps = 2_000_000  # as after `learn`
+    assert grounds(model) is None
+    with pytest.raises(ValueError, match="a million steps"):
+        grounds(model, track="scratch")
+    assert "at most 3 expansions" in grounds(load_agent("search", budget=3))
+    assert "imitated the solver" in grounds(load_pretrained("EightOff"))
 
 
 def test_a_scratch_entry_is_incomplete_until_it_has_three_seeds(solitaire):

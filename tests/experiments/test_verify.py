@@ -153,6 +153,12 @@ def test_easier_deals_are_caught(copies, untrue):
     assert f"{SUMMARY}: deals first" in untrue("entry")
 
 
+def test_a_false_verdict_cannot_hide_behind_a_small_search(copies, untrue):
+    edit(f"results/{EPISODES}", first(False, verdict="lost"))
+    edit(f"results/{SUMMARY}", put("oracle_max_states", 1))
+    assert "line 1: verdict" in untrue("results")
+
+
 def test_a_won_game_in_place_of_a_lost_one_is_caught(copies, untrue):
     edit(f"results/{EPISODES}", lambda games: games.__setitem__(0, games[1]))
     assert "deal 464 is listed 2 times" in untrue("results")

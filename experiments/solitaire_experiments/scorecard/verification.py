@@ -29,6 +29,7 @@ from solitaire_env.jobs import folders
 from solitaire_env.jobs.folders import Record
 from solitaire_env.jobs.runner import describe_deals, distinct_deals
 from solitaire_env.solver.deal_verdicts import count_verdict, total_verdicts
+from solitaire_env.solver.solutions import DEFAULT_MAX_STATES
 from solitaire_experiments.scorecard import protocol, scores, tracks
 
 _BATCH = 1024
@@ -162,7 +163,8 @@ def _verdict(summary: Record, variant: Variant, record: Record, is_won: bool) ->
     is_ours = all(own["solitaire-env"] == __version__ for own in folders.writers([summary]))
     if claimed == "lost" or (claimed == "unknown" and is_ours and summary["kind"] != "solve"):
         start = folders.start_of(record, variant, summary["keywords"]["head_start"])
-        if solve(start, summary.get("oracle_max_states") or summary["max_states"]).actions:
+        states = DEFAULT_MAX_STATES if claimed == "lost" else summary["oracle_max_states"]
+        if solve(start, states).actions:
             return "winnable"
     return claimed
 
