@@ -104,7 +104,7 @@ class Forks:
         deterministic: bool = False,
         max_episode_steps: int | None = STEP_LIMIT,
         batch_size: int = BATCH_SIZE,
-        wrappers: Sequence[Wrapper] = (),
+        wrappers: Sequence[Wrapper] | None = None,
         vec_normalize: Any = None,
         **env_keywords: Unpack[PlayKeywords],
     ) -> ForkScore:
