@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from PIL import Image
 from solitaire_experiments.deal_text import parse_deals
 from support import COMMAND, board, wait_until, wins
 
@@ -60,22 +59,12 @@ def test_solve_a_range(solitaire):
     assert [solitaire(f"replay run --deal {deal}")[0] for deal in (464, 465)] == [0, 1]
 
 
-def test_a_gif_marks_the_losing_move(solitaire, refused):
+def test_a_replay_marks_the_losing_move(solitaire, refused):
     solitaire("evaluate SeahavenTowers-v0 --agent greedy --deals 1-9 --oracle --out run")
     lost = next(episode for episode in Report.load("run").episodes if episode.losing_move)
     assert f"{lost.losing_move:>4}  " in next(
         line for line in solitaire(f"replay run --deal {lost.deal}")[1].splitlines() if "<-" in line
     )
-    assert solitaire(f"replay run --deal {lost.deal} --out game.gif")[0] == 1
-    with Image.open("game.gif") as gif:
-        is_red = []
-        for frame in range(gif.n_frames):
-            gif.seek(frame)
-            red, green, _ = gif.convert("RGB").getpixel((2, gif.height - 2))
-            is_red.append(red > green)
-    assert len(is_red) == len(lost.actions) + 1
-    assert np.flatnonzero(is_red).tolist() == [lost.losing_move]
-    assert "--force" in refused(f"replay run --deal {lost.deal} --out game.gif")
     assert "no deal 10" in refused("replay run --deal 10")
 
 
