@@ -30,6 +30,8 @@ from .solver.oracle import action_labels as action_labels
 from .solver.oracle import action_verdicts as action_verdicts
 from .solver.solutions import Solution as Solution
 from .solver.solutions import solve as solve
+from .tasks.rows import text_tasks as text_tasks
+from .tasks.scoring import score_reply as score_reply
 from .wrappers.oracle import OracleWrapper as OracleWrapper
 from .wrappers.oracle import VectorOracleWrapper as VectorOracleWrapper
 from .wrappers.text import TextWrapper as TextWrapper

@@ -64,6 +64,7 @@ def test_the_examples_run(page, solitaire, quick_benchmark, monkeypatch, tmp_pat
             Path("run.toml").write_text(code)
         elif language == "python":
             code = re.sub(NAMED_DEALS, "deals=range(32_001, 32_004)", code)
+            code = code.replace("[:1000]", "[:2]")
             exec(re.sub(r"learn\([\d_]+\)", "learn(1)", code), names)
         elif language in ("sh", "powershell"):
             for line in code.splitlines():

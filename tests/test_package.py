@@ -15,6 +15,7 @@ LAYERS = [
     *(f"solitaire_env.{name}" for name in ("rendering", "jobs", "envs", "solver", "evaluation")),
     *(f"solitaire_env.{name}" for name in ("wrappers", "dead_ends", "tasks")),
     "solitaire_env",
+    "solitaire_agents.runs",
     "solitaire_agents.networks",
     "solitaire_agents.baselines",
     "solitaire_agents",

@@ -16,6 +16,7 @@ from solitaire_experiments.commands import (
     compare,
     dataset,
     evaluate,
+    forks,
     play,
     replay,
     solve,
@@ -23,7 +24,7 @@ from solitaire_experiments.commands import (
     verify,
 )
 
-COMMANDS = (train, evaluate, benchmark, verify, compare, solve, replay, play, dataset)
+COMMANDS = (train, evaluate, benchmark, verify, forks, compare, solve, replay, play, dataset)
 BAD_INPUT, INTERRUPTED = 2, 130
 _CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # The second is what Windows gives.
 

@@ -85,3 +85,4 @@ def test_a_folder_of_other_pretrained_weights_is_refused(refused):
     command = json.loads((DATA / "v1" / "unfinished" / "pretrained.json").read_text())["command"]
     message = refused(f"{command} --out old --resume")
     assert "begun by pretrained with other weights" in message
+    assert "such as pretrained-v3" in message

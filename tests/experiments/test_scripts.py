@@ -28,6 +28,11 @@ TINY = {
     "benchmarks/soak.py": ("--steps 100000", "under 6 sets of keywords"),
     "benchmarks/solver_speed.py": ("--deals 20 --lost 1 --rounds 1", r"FreeCell \| 20 of 20"),
     "benchmarks/unseen_rules.py": ("--out out --rounds 1 --deals 4", r"BakersGame-v0 +\| \d .*%"),
+    "benchmarks/text_rungs.py": ("--split validation --size 2", r"\| 6 +\| 52 "),
+    "benchmarks/fork_results.py": (
+        "--methods random probe --probe-deals 3 --table out",
+        r"linear probe +\| by values",
+    ),
     "benchmarks/winnability.py": ("--out out --deals 3 --jobs 1", r"Eight Off .*100\.000%"),
     "fitting/export_weights.py": ("v1/training out.safetensors", "format_version.*validation"),
     "fitting/find_fewest_actions.py": (
@@ -42,6 +47,7 @@ TINY = {
         "EightOff --size 2 --table out",
         r'"hard-test":\[100\d+,\d+]',
     ),
+    "fitting/find_text_tasks.py": ("--out wins.json --size 1", "validation rung 6: 1 tasks"),
     "fitting/fit_solver.py": ("--out out --rounds 1 --deals 16 --families 'suit kings'", '"bias"'),
     "fitting/tune_greedy.py": (
         "EightOff-v0 --generations 1 --deals 4 --final-deals 20",
