@@ -1,4 +1,4 @@
-"""Show a game as text or a GIF, or a folder's games as a web page. A lost game exits with 1."""
+"""Show games as a web page, or one as text or a GIF, which exits with 0 only if it wins."""
 
 import argparse
 import heapq
@@ -18,6 +18,12 @@ from solitaire_experiments.replays.game import Replay
 from solitaire_experiments.replays.page import write_page
 
 Games = list[tuple[Position, Record]]
+_CAUSES = {
+    "move": "Move {losing_move} lost the game.",
+    "unwinnable": "The game could not be won from the start.",
+    "still_winnable": "The game can still be won.",
+    "unknown": "The solver cannot tell which move lost the game; raise --max-states.",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,50 +41,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    path, out, max_states = Path(options.game), options.out, options.max_states
-    is_folder = options.game.removesuffix("-v0") not in GAMES and (
-        path.is_dir() or path.parent.name
-    )
-    is_page, is_one = out and out.suffix.lower() == ".html", options.deal is not None
-    if not (is_one or options.board or (is_folder and is_page)):
+    path, out = Path(options.game), options.out
+    is_id = options.game.removesuffix("-v0") in GAMES
+    is_folder = not is_id and (path.is_dir() or path.parent.name)
+    is_page = out and out.suffix.lower() == ".html"
+    if options.deal is None and options.board is None and not (is_folder and is_page):
         raise ValueError("choose a game with --deal or --board, or give a folder and --out X.html")
     if out:
         arguments.check_new_file(out, options.force, [".gif", ".html"])
     summary, games = _recorded(options) if is_folder else _given(options)
-    replays = (Replay(*game, max_states, options.all_moves) for game in games)
-    if is_folder and not is_one:
+    replays = (Replay(*game, options.max_states, options.all_moves) for game in games)
+    if is_page:
         shown = tqdm(replays, total=len(games), unit="game", disable=None, leave=False)
-        files.write_atomically(out, write_page(summary, shown, max_states))
-        count = f"{len(games):,} of {summary['deals']['count']:,}"
-        print(checks.printable(f"Wrote {out}, with {count} games."))
+        files.write_atomically(out, write_page(summary, shown, options.max_states))
+        print(checks.printable(f"Wrote {out}."))
         return 0
     (replay,) = replays
-    if is_page:
-        files.write_atomically(out, write_page(summary, [replay], max_states))
-    elif out:
+    if out:
         gif = checks.import_extra("solitaire_experiments.replays.gif", "render")
         files.write_atomically(out, gif.animate(replay))
+        print(checks.printable(f"Wrote {out}."))
     else:
         _print_moves(replay, options.boards)
-    print(checks.printable(f"Wrote {out}.") + "\n" if out else "", replay.outcome, sep="")
-    return 0 if replay.is_won else 1
+    moves = f"{len(replay.actions)} moves."
+    if replay.is_won:
+        print(f"Won in {moves}")
+        return 0
+    cause = _CAUSES[replay.record["cause"]].format(**replay.record)
+    print(f"Not won: {replay.positions[-1].cards_home} cards home after {moves} {cause}")
+    return 1
 
 
 def _given(options: argparse.Namespace) -> tuple[Record, Games]:
     start = arguments.start_position(options)
-    summary = {"id": options.game, "keywords": rules_of(start.variant), "agent": "solver"}
     if options.moves is None:
-        actions = solve(start, options.max_states, shorten=32).actions
-        return summary, [(start, {"deal": options.deal, "actions": actions})]
-    text = files.read_text(options.moves)
-    try:
-        reading = read_solution(start, text, options.dialect)
-    except ValueError as error:
-        raise ValueError(f"{options.moves}: {error}") from None
-    if reading.left_over:
-        print(reading.note)
-    record = {"deal": options.deal, "actions": reading.actions}
-    return summary | {"agent": options.moves.name}, [(start, record)]
+        agent, actions = "solver", list(solve(start, options.max_states, shorten=32).actions)
+    else:
+        text = files.read_text(options.moves)
+        try:
+            reading = read_solution(start, text, options.dialect)
+        except ValueError as error:
+            raise ValueError(f"{options.moves}: {error}") from None
+        if reading.left_over:
+            print(reading.note)
+        agent, actions = options.moves.name, list(reading.actions)
+    summary = {"id": options.game, "keywords": rules_of(start.variant), "agent": agent}
+    return summary, [(start, {"deal": options.deal, "actions": actions})]
 
 
 def _recorded(options: argparse.Namespace) -> tuple[Record, Games]:
@@ -91,26 +99,17 @@ def _recorded(options: argparse.Namespace) -> tuple[Record, Games]:
     records = (record | {"number": record["deal"] or place} for place, record in stored)
     if options.deal is None:
         most = checks.whole_number("--max-games", options.max_games, 1, 10_000)
-        chosen = heapq.nsmallest(most, records, key=_is_won)
+        # Lost games come first. A record of `solve` has no "won", and moves only if they win.
+        chosen = heapq.nsmallest(most, records, lambda each: each.get("won", bool(each["actions"])))
     elif found := next((each for each in records if each["number"] == options.deal), None):
         chosen = [found]
-    elif deals["first"]:
-        raise ValueError(
-            f"{folder} has no deal {options.deal}; "
-            f"its {deals['count']:,} deals go from {deals['first']} to {deals['last']}"
-        )
     else:
-        raise ValueError(
-            f"the games in {folder} began at positions, so --deal is a place in their list, "
-            f"from 1 to {deals['count']}"
-        )
+        held = f"its {deals['count']:,} deals go from {deals['first']} to {deals['last']}"
+        if not deals["first"]:
+            held = f"for positions, give a place in their list, from 1 to {deals['count']}"
+        raise ValueError(f"{folder} has no deal {options.deal}; {held}")
     head_start = summary["keywords"]["head_start"]
     return summary, [(folders.start_of(each, variant, head_start), each) for each in chosen]
-
-
-def _is_won(record: Record) -> bool:
-    """`solve` records only a verdict."""
-    return bool(record["won"] if "won" in record else record["verdict"] == "winnable")
 
 
 def _print_moves(replay: Replay, with_boards: bool) -> None:

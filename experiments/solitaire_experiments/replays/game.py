@@ -6,13 +6,6 @@ from solitaire_env import Position
 from solitaire_env.jobs.folders import Record
 from solitaire_env.solver.losses import explain_loss
 
-_CAUSES = {
-    "move": "Move {losing_move} lost the game.",
-    "unwinnable": "The game could not be won from the start.",
-    "still_winnable": "The game can still be won.",
-    "unknown": "The solver cannot tell which move lost the game; raise --max-states.",
-}
-
 
 class Replay:
     """A record's moves, played from its start. The solver explains a loss if the record does not.
@@ -31,10 +24,3 @@ class Replay:
         lost_at = 0 if record.get("cause") == "unwinnable" else self.losing_move
         if lost_at is not None and lost_at + 1 < self.shown and not all_moves:
             self.shown = lost_at
-
-    @property
-    def outcome(self) -> str:
-        if self.is_won:
-            return f"Won in {len(self.actions)} moves."
-        result = f"Not won: {self.positions[-1].cards_home} cards home after {len(self.actions)}"
-        return f"{result} moves. {_CAUSES[self.record['cause']].format(**self.record)}"

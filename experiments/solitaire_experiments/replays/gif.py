@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 from PIL import Image
 
 from solitaire_env.rendering.picture import draw_picture
@@ -36,7 +37,7 @@ def animate(replay: Replay) -> bytes:
 
     # One palette for all frames, so that only what changes is stored.
     samples = [draw(0, False), draw(replay.shown // 2, False), draw(last, True), draw(last, False)]
-    palette = _palette(samples)
+    palette = Image.fromarray(np.vstack(samples)).quantize(48, Image.Quantize.FASTOCTREE)
     frames = (
         draw(number, number == losing_move).quantize(palette=palette, dither=Image.Dither.NONE)
         for number in numbers
@@ -47,11 +48,3 @@ def animate(replay: Replay) -> bytes:
         content, "GIF", save_all=True, append_images=frames, duration=durations, loop=0
     )
     return content.getvalue()
-
-
-def _palette(samples: list[Image.Image]) -> Image.Image:
-    width, height = samples[0].size
-    sheet = Image.new("RGB", (width, height * len(samples)))
-    for row, sample in enumerate(samples):
-        sheet.paste(sample, (0, row * height))
-    return sheet.quantize(48, Image.Quantize.FASTOCTREE)

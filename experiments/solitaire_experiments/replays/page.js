@@ -28,7 +28,7 @@ const FILTERS = {
 // Lengths on the table, where the columns are 1 apart.
 const CARD = { width: 0.88, height: 1.2 };
 const [MARGIN, CELL_ROW, COLUMN_ROW, FAN, HOME_GAP, HOME_PITCH] = [0.2, 0.4, 2, 0.39, 0.2, 1.3];
-const MOST_ARROWS = 4; // More would hide the cards, so the good moves then get only their numbers.
+const MOST_ARROWS = 3; // More would hide the cards, so the good moves then get only their numbers.
 
 // What is shown: `frames` has the start, each move, and the end if moves are folded. `other` is a
 // move that would have kept the win, while it is looked at.
@@ -291,7 +291,8 @@ function openGame(chosen) {
   byId("outcome").textContent = outcomeOf(game);
   byId("moves").replaceChildren(...frames.map(moveItem));
   byId("slider").max = last;
-  byId("mark").hidden = byId("jump").hidden = !game.losing_move;
+  byId("mark").hidden = !game.losing_move;
+  byId("jump").setAttribute("aria-disabled", !game.losing_move);
   setVariables(byId("slider").parentNode, {
     loss: (lostAt ?? last) / (last || 1),
     track: game.cause === "unknown" ? "var(--line)" : "var(--good)",

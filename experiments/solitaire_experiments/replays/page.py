@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from importlib import resources
+from itertools import pairwise
 from string import Template, ascii_letters
 
 from solitaire_env import Position, action_verdicts
@@ -25,24 +26,23 @@ def write_page(summary: Record, replays: Iterable[Replay], max_states: int) -> s
 
 
 def _game(replay: Replay, keywords: Record, max_states: int) -> Record:
-    positions, moves, automatic = replay.positions, [], 0
-    for before, action in zip(positions, replay.actions[: replay.shown], strict=False):
-        after = positions[len(moves) + 1]
+    shown, moves, automatic = replay.positions[: replay.shown + 1], [], 0
+    for (before, after), action in zip(pairwise(shown), replay.actions, strict=False):
         moves.append({"words": before.describe(action), "board": _board(after)})
         # A record does not say which moves were automatic: they are the safe ones after a step.
         if automatic:
             moves[-1]["automatic"], automatic = True, automatic - 1
         elif keywords.get("auto_play"):
             automatic = len(after.safe_actions())
-    earlier = positions[: replay.losing_move or 0]
+    last, loss = replay.positions[-1], replay.losing_move
     return replay.record | {
         "won": replay.is_won,
-        "cards_home": positions[-1].cards_home,
+        "cards_home": last.cards_home,
         "actions": len(replay.actions),
-        "start": _board(positions[0]),
-        "last": _board(positions[-1]),
+        "start": _board(shown[0]),
+        "last": _board(last),
         "moves": moves,
-        "others": _other_moves(earlier, max_states) if earlier else [],
+        "others": _other_moves(shown[:loss], max_states) if loss else [],
     }
 
 
