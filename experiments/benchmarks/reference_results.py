@@ -45,8 +45,8 @@ def play_again(row: Scores, out: Path, rests_on: str | None, jobs: int | None) -
     """`rests_on` describes new weights. The other rows only refer to them."""
     name, folder = str(row["name"]), out / f"{row['name']} {scores.format_game(row)}"
     is_described = rests_on and name == "pretrained" and not row["rules"]
-    labels = {"name": name, "track": row["track"], "rests_on": rests_on if is_described else None}
-    benchmark(name, row["id"], out=folder, resume=True, jobs=jobs, **labels, **row["rules"])
+    own = row["rules"] | {"track": row["track"], "rests_on": rests_on if is_described else None}
+    benchmark(name, row["id"], name=name, out=folder, resume=True, jobs=jobs, **own)
     return folder
 
 

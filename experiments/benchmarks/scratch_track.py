@@ -73,9 +73,10 @@ class Entry:
     def run(self) -> str:
         make = self._run_example if self.method in EXAMPLES else self._train
         agents = [make(seed, run) for seed, run in enumerate(self.runs)]
-        entry = {"track": "scratch", "rests_on": RESTS_ON[self.method]} if self.is_shipped else {}
-        job = {"out": self.folder / "scores", "resume": True, "progress": False}
-        card = benchmark(agents, self.game, name=self.method, **entry, **job)
+        job: dict[str, Any] = {"out": self.folder / "scores", "resume": True, "progress": False}
+        if self.is_shipped:
+            job |= {"track": "scratch", "rests_on": RESTS_ON[self.method]}
+        card = benchmark(agents, self.game, name=self.method, **job)
         return f"{self.method}: {str(card).partition('Reference results')[0]}"
 
     def _train(self, seed: int, run: Path) -> Any:

@@ -60,6 +60,7 @@ def _draw_marks(axes: Any, marks: Sequence[Mark]) -> None:
         )
     axes.set_xlabel("win rate, with its 95% interval")
     axes.margins(x=0.1)
+    axes.locator_params(axis="x", nbins=5)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x", alpha=0.3)
 

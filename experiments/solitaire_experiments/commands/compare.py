@@ -239,7 +239,8 @@ def _curves(groups: Groups, wanted: Columns, methods: list[str], game: str | Non
     runs = {path: read_settings(path / SETTINGS_FILE) for path in paths if path.is_dir()}
     conditions = {run: comparison.training_conditions(runs[run]) for run in runs}
     read, game = read_curves(paths, wanted), game and game_id(game)
-    curves, labels = {}, {}
+    curves: dict[str, list[Curve]] = {}
+    labels: dict[str, tuple[str, str]] = {}
     for name, group in groups.items():
         comparison.require_one_method([(str(p), conditions[p]) for p in group if p in runs])
         curves[name] = [curve for path in group for curve in read[path]]

@@ -9,6 +9,8 @@ from solitaire_env.jobs.folders import SUMMARY
 from solitaire_experiments.scorecard.scores import SCORES_FILE, seed_folder
 from solitaire_experiments.scorecard.verification import verify_results, verify_scorecard
 
+_DAMAGE = (ArithmeticError, AttributeError, FileNotFoundError, LookupError, TypeError)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -23,9 +25,9 @@ def run(options: argparse.Namespace) -> int:
         raise ValueError(f"{folder} is no folder with a {SCORES_FILE} or a {SUMMARY}")
     try:
         games = (verify_scorecard if is_card else verify_results)(folder)
-    except (ValueError, ArithmeticError, AttributeError, LookupError, TypeError) as error:
-        cause = str(error) if isinstance(error, ValueError) else f"{folder} is damaged ({error!r})"
-        print(printable(f"not verified: {cause}"), file=sys.stderr)
+    except (ValueError, *_DAMAGE) as error:
+        damage = f"{folder} is damaged: {type(error).__name__}: " * isinstance(error, _DAMAGE)
+        print(printable(f"not verified: {damage}{error}"), file=sys.stderr)
         return 1
     print(printable(f"{folder}: all {games:,} games replay, and the figures follow from them"))
     print("Not checked: how the agent was trained, and what it computed.")

@@ -23,19 +23,14 @@ from solitaire_env.evaluation.rollout import Play
 from solitaire_env.evaluation.views import Wrapper
 from solitaire_env.game.deals import TIERS, tier_of
 from solitaire_env.game.layouts import Actions, Observation
-from solitaire_env.game.variants import (
-    RULE_KEYWORDS,
-    STEP_LIMIT,
-    RuleKeywords,
-    recorded_game,
-    rules_of,
-)
+from solitaire_env.game.variants import RULE_KEYWORDS, RuleKeywords, recorded_game, rules_of
 from solitaire_env.jobs.folders import Record, version_fields, writers
 from solitaire_env.jobs.runner import run_job
 from solitaire_experiments.comparison import require_one_method
 from solitaire_experiments.scorecard import origins, scores, tracks
 from solitaire_experiments.scorecard.card import Scorecard
 
+STEP_LIMIT = 1000
 _MOST_AGENTS = 1000
 
 Entrant: TypeAlias = Agent | Playable | files.PathLike
@@ -119,8 +114,8 @@ def benchmark(
         True
     """
     variant, folder = _checked_game(game, env_keywords), None if out is None else Path(out)
-    is_list = isinstance(agents, Sequence) and not isinstance(agents, str)
-    entrants = checks.listed("agents", agents, _MOST_AGENTS) if is_list else [agents]
+    listed = agents if isinstance(agents, list | tuple) else [agents]
+    entrants = checks.listed("agents", listed, _MOST_AGENTS)
     _check_labels(name, track, rests_on)
 
     seeds = []
@@ -211,7 +206,7 @@ def _earlier_labels(folder: Path | None, seeds: list[_Seed], validation: bool) -
 
 
 def _grounds(seeds: list[_Seed]) -> str | None:
-    texts = [own.origin.rests_on for own in seeds]
+    texts = [own.origin.rests_on or "" for own in seeds]
     return " / ".join(dict.fromkeys(texts)) if all(texts) else None
 
 

@@ -1,6 +1,7 @@
 """A method's scores, as in scores.json, from the games of each of its seeds."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import TypedDict, cast
 
@@ -58,7 +59,7 @@ class Scores(Entry):
 
 def upgraded(stored: Record) -> Scores:
     """Scores of any format version, with every key of the present one."""
-    unsaid = {"name": None, "track": None, "rests_on": None, "validation": False, "rules": {}}
+    unsaid = dict.fromkeys(("name", "track", "rests_on")) | {"validation": False, "rules": {}}
     entry, seeds = cast(Entry, unsaid | stored), []
     for seed in stored["seeds"]:
         # Before version 3, only its name tells one of our agents. Each says whether it samples.
@@ -158,12 +159,13 @@ def scores_of(entry: Entry, seeds: list[Seed]) -> Scores:
     """The entry, with the figures that follow from its seeds."""
     track, fewest = tracks.track_named(entry["track"]), _fewest_actions(entry)
     wins = {name: wins_in(entry, seeds, name) for name in sets_of(entry)}
-    won_deals = (
-        deals[column]
+    shortest = [
+        fewest[deal][1]
         for name, deals in sets_of(entry).items()
-        for column in wins[name].nonzero()[1]
-    )
-    shortest = [fewest[deal][1] for deal in won_deals if deal in fewest]
+        for row in wins[name].tolist()
+        for deal in compress(deals, row)
+        if deal in fewest
+    ]
     excess = sum(seed["win_actions"] for seed in seeds) - sum(shortest)
     counts = [own for seed in seeds if (own := seed["wins_by_budget"])]
     by_budget = {
