@@ -22,10 +22,10 @@ from solitaire_experiments.commands.forks import REFERENCE_FILE
 from solitaire_experiments.tables import markdown_table
 
 import solitaire_env
-from solitaire_env import Agent, Position, deal_numbers, files, observe
+from solitaire_env import Agent, Forks, Position, deal_numbers, files, observe
 from solitaire_env.aliases import Array
 from solitaire_env.dead_ends.fork_search import positions_within_reach
-from solitaire_env.dead_ends.forks import FROZEN_SETS, Forks
+from solitaire_env.dead_ends.forks import FROZEN_SETS
 from solitaire_env.evaluation.report import format_play
 from solitaire_env.game.deals import BENCHMARK_GAMES
 

@@ -56,21 +56,23 @@ def labelled_positions(
     actions: Actions = "pairs",
     seed: int = 0,
     max_states: int = DEFAULT_MAX_STATES,
+    progress: bool | None = None,
 ) -> LabelledPositions:
     """The position before each action of the solver's wins, and others nearby, with exact labels.
 
-    A deal with no known win gives its first position. Long work shows a bar on a terminal.
+    A deal with no known win gives its first position.
 
     Args:
         game: An id such as "EightOff-v0", or a `Variant`.
         deals: Up to 100,000: a named set, a range, or a list of deal numbers or of `Position`s.
         strays: How many rows follow each of those, up to 100. Each is one to three random moves
             away from it, so some are lost.
-        shorten: As for `solve`. 10 gives distances that are much nearer the shortest.
+        shorten: As for `solve`. A width such as 10 gives shorter distances, and takes longer.
         optimal: Whether to make each distance the shortest, where `max_states` allows a proof.
         actions: The action space: "pairs" or "cards".
         seed: Of the strays. A deal's rows do not depend on the other deals.
         max_states: The positions that one search may store.
+        progress: Whether to show a progress bar. None shows it for long work on a terminal.
 
     Raises:
         ValueError: The game is unknown, or another argument is out of range.
@@ -84,7 +86,7 @@ def labelled_positions(
     strays = checks.whole_number("strays", strays, 0, _MOST_STRAYS)
     solver = partial(solve, max_states=max_states, shorten=shorten, optimal=optimal)
     stored = [bytearray() for _ in fields(LabelledPositions)]  # Unlike arrays, they grow in place.
-    for deal, start in each_start(variant, start_set(deals, variant)):
+    for deal, start in each_start(variant, start_set(deals, variant), progress):
         win = solver(start)
         boards = boards_around(start, win.actions, strays, generator_for(start, seed))
         labels, winnable = label_codes(variant, boards, actions, max_states)

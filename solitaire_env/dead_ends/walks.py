@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from tqdm import tqdm
 
+from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.core import stateless
 from solitaire_env.core.rules import MAX_MOVES
@@ -18,14 +19,17 @@ _LONGEST_WALK = 3
 _MOST_DEALS = 100_000  # The results stay in memory.
 
 
-def each_start(variant: Variant, starts: StartSet) -> Iterator[tuple[int, Position]]:
+def each_start(
+    variant: Variant, starts: StartSet, progress: bool | None = None
+) -> Iterator[tuple[int, Position]]:
     """Each one's deal number or 0, and its position. Long work shows a bar on a terminal."""
     if len(starts) > _MOST_DEALS:
         raise ValueError(
             f"{len(starts):,} deals are too many; take at most {_MOST_DEALS:,} at a time, "
             'such as DEALS["train"][:1000]'
         )
-    for start in tqdm(starts, unit="deal", leave=False, disable=None, delay=2):
+    hidden = None if progress is None else not checks.flag("progress", progress)
+    for start in tqdm(starts, unit="deal", leave=False, disable=hidden, delay=0 if progress else 2):
         yield (0, start) if isinstance(start, Position) else (start, Position.deal(variant, start))
 
 

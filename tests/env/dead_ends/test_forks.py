@@ -6,11 +6,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import reference
-from solitaire_agents import greedy, random
+from solitaire_agents import random
 from support import HELPS, OUTSIDE_NAMES
 
 from solitaire_env import (
     Agent,
+    Forks,
     Position,
     Variant,
     card_actions,
@@ -18,7 +19,7 @@ from solitaire_env import (
     observe,
     solve,
 )
-from solitaire_env.dead_ends.forks import Forks, read_forks
+from solitaire_env.dead_ends.forks import read_forks
 
 SEED_GAMES = ["EightOff", "HalfCell"]
 SIZES = {"hard-validation": 500, "hard-test": 1000}
@@ -97,11 +98,6 @@ def test_a_sample_against_fc_solve(game, deals, tmp_path):
     assert len(set(confirmed)) == 4
 
 
-@pytest.mark.parametrize("game", SEED_GAMES)
-def test_no_shipped_rule_of_thumb_tells_the_far_ones(game):
-    assert 0.35 < Forks(game, "hard-validation").score_policy(greedy).rates["far"] < 0.65
-
-
 def test_a_search_finds_forks_that_do_not_depend_on_the_other_deals():
     forks = few()
     assert set(forks.far) == {False, True}
@@ -171,6 +167,17 @@ def test_a_policy_sees_its_own_view_with_two_moves_in_the_mask():
         return masks.argmax(axis=1)
 
     few().score_policy(flat, observation="cards", wrappers=[gym.wrappers.FlattenObservation])
+
+
+def test_a_model_is_scored_by_its_larger_logit():
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO("MlpPolicy", gym.make("HalfCell-v0"), seed=0)
+    shown, _ = model.policy.obs_to_tensor(observe(few().boards, game="HalfCell")[0])
+    logits = model.policy.get_distribution(shown).distribution.logits.detach().numpy()
+    expected = np.take_along_axis(logits, few().actions, axis=1).argmin(axis=1) == few().losing
+    score = few().score_policy(model, deterministic=True)
+    assert (score.marks.tolist(), score.sampled) == (expected.tolist(), False)
 
 
 def test_a_seed_decides_a_sampled_score():

@@ -15,10 +15,11 @@ from solitaire_env import (
     card_actions,
     deal_numbers,
     expand,
+    labelled_positions,
     observe,
     solve,
 )
-from solitaire_env.dead_ends.labelled import as_card_actions, labelled_positions
+from solitaire_env.dead_ends.labelled import as_card_actions
 
 SMALL = Variant.of("HalfCell", columns=4, cells=1)
 LABELS = {"winnable": 1, "lost": -1}
@@ -114,6 +115,19 @@ def test_the_seed_alone_decides_a_deals_rows():
     for alone, together in zip(astuple(first), astuple(both), strict=True):
         np.testing.assert_array_equal(alone, together[both.deals == 32_002])
     assert (first.boards != other.boards).any()
+
+
+def test_progress_shows_where_it_is_asked_for(capsys):
+    labelled_positions("EightOff", [465])
+    assert not capsys.readouterr().err
+    labelled_positions("EightOff", [465], progress=True)
+    assert "0/1" in capsys.readouterr().err
+
+
+def test_a_won_start_is_at_no_distance():
+    won = Position.parse("HalfCell", "Foundations: C-K D-K H-K S-K\nFreecells:" + "\n:" * 8)
+    rows = labelled_positions("HalfCell", [won], strays=0, actions="cards")
+    assert (rows.winnable[0], rows.actions[0], rows.distances.tolist()) == (1, -1, [0])
 
 
 def test_memory_grows_only_with_the_result():
