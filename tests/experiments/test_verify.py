@@ -136,6 +136,9 @@ def test_a_track_or_a_seed_that_was_added_is_caught(copies, untrue):
     edit(f"entry/{SCORES}", lambda card: card["seeds"].append(card["seeds"][0]))
     total_again("entry")
     assert "agent 2 repeats" in untrue("entry")
+    for name in ("test", "hard-test"):
+        edit(f"entry/agent-2/{name}/{SUMMARY}", lambda s: s.update(agent_fingerprint="new", seed=1))
+    assert "agent 2 repeats" in untrue("entry")
 
 
 def test_easier_deals_are_caught(copies, untrue):

@@ -83,14 +83,12 @@ def _in_words(stages: list[Stage], variant: Variant) -> Iterator[str]:
             yield f"{stage['shipped']} ({_shipped_grounds(stage['shipped'], variant)})"
             continue
         if run.init and not place:  # What that rests on was not recorded.
-            yield f"the weights of {run.init}" + ", which imitated the solver" * (
-                run.init in SHIPPED
-            )
+            ours = ", which imitated the solver" if run.init in SHIPPED else ""
+            yield f"the weights of {run.init}{ours}"
         told = [use for use in uses if use not in (tracks.SHIPPED, tracks.OTHER_DEALS)]
-        yield (
-            f"{stage['steps']:,} steps of MaskablePPO, network {run.policy}, deals {run.deals}"
-            + f", with {' and '.join(told)}" * bool(told)
-        )
+        extras = f", with {' and '.join(told)}" if told else ""
+        learner = f"MaskablePPO, network {run.policy}, deals {run.deals}"
+        yield f"{stage['steps']:,} steps of {learner}{extras}"
 
 
 def _shipped_grounds(name: str, variant: Variant) -> str:

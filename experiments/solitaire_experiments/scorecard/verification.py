@@ -40,7 +40,7 @@ def verify_scorecard(folder: Path) -> int:
     """How many games were replayed. The first thing that is untrue raises a ValueError."""
     card, where = scores.read_scores(folder), folder / scores.SCORES_FILE
     seeds, games = [], 0
-    earlier: dict[str, list[int]] = {}  # by agent, the seeds that it has played with
+    earlier: dict[object, list[int]] = {}  # by weights and by games, the seeds that played so
     for place, claimed in enumerate(card["seeds"], 1):
         paths = {name: scores.seed_folder(folder, place) / name for name in scores.sets_of(card)}
         reports = {name: Report.load(path) for name, path in paths.items()}
@@ -52,9 +52,10 @@ def verify_scorecard(folder: Path) -> int:
         _require_same(f"{where}: agent {place}", claimed, seed | {"uses": claimed["uses"]})
         seeds.append(seed)
 
-        # Without weights, an agent is known by its wins. Outside the tracks it may be played again.
-        if agent := first["agent_fingerprint"] or (seed["win_actions"] and str(seed["wins"])):
-            is_told = tracks.REPEAT in seed["uses"] or card["format_version"] < 3
+        # Outside the tracks an agent may play again with another seed, if the scorecard says so.
+        is_told = tracks.REPEAT in seed["uses"] or card["format_version"] < 3
+        played = [game.actions for report in reports.values() for game in report.episodes]
+        for agent in filter(None, (first["agent_fingerprint"], any(played) and hash(str(played)))):
             before = earlier.setdefault(agent, [])
             if before and (card["track"] or not is_told or first["seed"] in before):
                 raise ValueError(f"{where}: agent {place} repeats an earlier one, and is no seed")
