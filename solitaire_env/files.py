@@ -111,21 +111,6 @@ def read_text(path: PathLike, limit: int | None = MAX_TEXT_BYTES) -> str:
     return str(text)
 
 
-def is_unused(folder: Path) -> bool:
-    """Whether writing into `folder` would disturb nothing."""
-    if not folder.is_dir():
-        return not folder.exists()
-    return all(entry.name == _LOCK or entry.match(_PARTIAL) for entry in folder.iterdir())
-
-
-def require_resumable(folder: Path, is_ours: bool, held: str, resume: bool) -> None:
-    """Refuse a folder in use, unless it holds this kind of work and the user asked to go on."""
-    if not is_ours:
-        raise FileExistsError(f"{folder} exists and is not an empty folder; choose another")
-    if not resume:
-        raise FileExistsError(f"{folder} holds {held}; choose another folder, or resume it")
-
-
 @contextmanager
 def claim_folder(folder: Path | None, marker: str, held: str, resume: bool) -> Iterator[bool]:
     """Be the only writer of a job's folder, if it has one, and learn whether it holds earlier work.
@@ -140,9 +125,13 @@ def claim_folder(folder: Path | None, marker: str, held: str, resume: bool) -> I
         return
 
     def holds_work() -> bool:
-        if is_unused(folder):
+        entries = folder.iterdir() if folder.is_dir() else filter(Path.exists, [folder])
+        if all(entry.name == _LOCK or entry.match(_PARTIAL) for entry in entries):
             return False
-        require_resumable(folder, any(folder.glob(marker)), held, resume)
+        if not any(folder.glob(marker)):
+            raise FileExistsError(f"{folder} exists and is not an empty folder; choose another")
+        if not resume:
+            raise FileExistsError(f"{folder} holds {held}; choose another folder, or resume it")
         return True
 
     holds_work()  # so that no lock is put in a folder that is refused

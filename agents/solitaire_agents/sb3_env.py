@@ -144,8 +144,12 @@ class SolitaireVecEnv(VecEnv):
         Gymnasium's "get_wrapper_attr", "has_wrapper_attr" and "set_wrapper_attr" work too.
         """
         games = self._games_in(indices)
-        if method_name in ("get_wrapper_attr", "has_wrapper_attr", "set_wrapper_attr"):
-            return list(getattr(self, f"_{method_name}")(games, *args, **keywords))
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(keywords.get("name") or args[0], games)
+        if method_name == "has_wrapper_attr":
+            return [self.has_attr(keywords.get("name") or args[0])] * len(games)
+        if method_name == "set_wrapper_attr":
+            return self._set_wrapper_attr(games, *args, **keywords)
         if method_name == "action_masks":
             return list(self.native.action_masks()[games])
         if method_name == "render" and self.render_mode in ("ansi", "rgb_array"):
@@ -212,12 +216,6 @@ class SolitaireVecEnv(VecEnv):
 
     def _games_in(self, indices: VecEnvIndices) -> list[int]:
         return checks.listed("indices", self._get_indices(indices))
-
-    def _get_wrapper_attr(self, games: list[int], name: str) -> list[Any]:
-        return self.get_attr(name, games)
-
-    def _has_wrapper_attr(self, games: list[int], name: str) -> list[bool]:
-        return [self.has_attr(name)] * len(games)
 
     def _set_wrapper_attr(
         self, games: list[int], name: str, value: Any, *, force: bool = True

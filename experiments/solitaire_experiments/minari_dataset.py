@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import gymnasium as gym
 import h5py  # noqa: F401 - Minari imports it late, and a missing extra should show at once.
@@ -270,14 +271,6 @@ def _require_room(path: Path, size: int, root: Path) -> None:
         ) from None
 
 
-@contextmanager
-def _minari_root(folder: Path) -> Iterator[None]:
+def _minari_root(folder: Path) -> Any:
     """Minari takes its folder only from the environment."""
-    previous = os.environ.get("MINARI_DATASETS_PATH")
-    os.environ["MINARI_DATASETS_PATH"] = str(folder)
-    try:
-        yield
-    finally:
-        del os.environ["MINARI_DATASETS_PATH"]
-        if previous is not None:
-            os.environ["MINARI_DATASETS_PATH"] = previous
+    return patch.dict(os.environ, MINARI_DATASETS_PATH=str(folder))

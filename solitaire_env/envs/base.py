@@ -4,20 +4,24 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike
 
+from solitaire_env.aliases import Array
 from solitaire_env.envs.batch import Games
-from solitaire_env.envs.settings import SPACE_KEYWORDS, Settings
+from solitaire_env.envs.settings import RENDER_MODES, SPACE_KEYWORDS, Settings
 from solitaire_env.envs.specs import storable
 from solitaire_env.game.starts import Starts
 from solitaire_env.game.variants import Variant
-from solitaire_env.rendering import Renderer
+from solitaire_env.rendering import RENDER_FPS, Renderer
 
 
 class BaseEnv:
     """The settings of an environment, and its games."""
 
+    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
     _settings: Settings
     _games: Games
     _renderer = Renderer(None)  # Gymnasium 1.2 closes even a batch that was never fully made.
@@ -29,9 +33,9 @@ class BaseEnv:
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        self._adopt(spec)
-
-    def _adopt(self, spec: EnvSpec | None) -> None:
+        # From a spec with no limit, `gym.make_vec` passes nothing, and our default would apply.
+        if spec and spec.max_episode_steps is None and "max_episode_steps" not in spec.kwargs:
+            self._games.limit_steps(None)
         if spec and not isinstance(spec.kwargs.get("deals", ()), Collection):  # It is used up.
             spec = replace(spec, kwargs=spec.kwargs | {"deals": self._settings.deals})
         vars(self)["spec"] = spec and storable(spec)
@@ -61,6 +65,16 @@ class BaseEnv:
         """
         with self._games.lock:
             self._games.configure(deals, head_start, weights)
+
+    def _follow_assigned_generator(self: Any, games: Array) -> None:
+        """Restart these games' streams of deals from any generator that `np_random` was given."""
+        if self._np_random_seed == -1:  # Gymnasium's mark of an assignment
+            streams = self.np_random.integers(2**64, size=len(games), dtype=np.uint64)
+            self._games.episodes["stream"][games] = streams
+
+    def _require_reset(self, what: str) -> None:
+        if not self._games.is_dealt:
+            raise ResetNeeded(f"there is no game yet; call reset() before {what}")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Before format version 4, the action space of a pickle has no keywords."""

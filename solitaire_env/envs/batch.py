@@ -46,7 +46,6 @@ from solitaire_env.game.variants import STEP_LIMIT, Variant
 Start = int | Position | None  # a deal number, a position, or a draw from the game's stream
 Result = TypeVar("Result")
 
-ASSIGNED_GENERATOR = -1  # Gymnasium's `np_random_seed` after an assignment to `np_random`
 MAX_GAMES = 2**20
 MAX_REMEMBERED = 2**26  # by all the games of a batch under `no_repeat`, at 10 bytes each
 
@@ -169,10 +168,6 @@ class Games:
         """Restart the streams of deals, from a seed for each of some games."""
         streams = [seed if seed < 2**64 else _folded(seed) for seed in seeds.values()]
         self.episodes["stream"][list(seeds)] = np.array(streams, np.uint64)
-
-    def seed_from(self, generator: np.random.Generator, games: Array) -> None:
-        """Restart these games' streams of deals from a generator."""
-        self.episodes["stream"][games] = generator.integers(2**64, size=len(games), dtype=np.uint64)
 
     def checked_start(self, deal: Any, position: Any) -> Start:
         """One game's reset options."""

@@ -38,36 +38,31 @@ class State(TypedDict):
 
 def upgraded(stored: dict[str, Any]) -> State:
     """A pickle of any version, in the present one."""
-    stored = {"format_version": 1} | stored
-    check_version("this pickled environment", stored, FORMAT_VERSION)
-    state = _from_records(stored) if stored["format_version"] < 3 else cast(State, stored)
-    if stored["format_version"] < 4:  # It has no weights, and no game knows its place in the list.
-        state["weights"] = None
-        state["counters"]["start_index"] = np.full(len(state["boards"]), UNLISTED)
-    return state
+    state: dict[str, Any] = {"format_version": 1} | stored
+    check_version("this pickled environment", state, FORMAT_VERSION)
+    if state["format_version"] < 3:
+        state |= _from_records(stored)
+    if state["format_version"] < 4:  # It has no weights, and no game knows its place in the list.
+        state |= {"weights": None, "counters": state["counters"] | {"start_index": UNLISTED}}
+    return cast(State, state)
 
 
-def _from_records(stored: dict[str, Any]) -> State:
+def _from_records(stored: dict[str, Any]) -> dict[str, Any]:
     """Versions 1 and 2 hold the kernels' own records."""
     task, episodes, settings = stored["tasks"][0], stored["episodes"], stored["settings"]
     first, stride, count = (int(task[name]) for name in ("first_deal", "deal_stride", "deal_count"))
     listed = tuple(stored["_listed_deals"].tolist())
-    return State(
-        format_version=FORMAT_VERSION,
-        settings=settings,
-        threads=stored["threads"],
-        step_limit=None if task["step_limit"] == _OLD_NO_LIMIT else int(task["step_limit"]),
-        deals=listed or range(first, first + stride * count, stride),
-        head_start=int(task["head_start"]),
-        weights=None,
-        boards=stored["boards"]["slots"][:, : board_size(settings.variant)],
-        counters={name: episodes[name] for name in COUNTERS[:-1]},
-        ended_illegally=episodes["status"] == _OLD_ILLEGAL,
-        last_actions=episodes["actions"][:, : episodes["played"].max()],
-        changes=_old_changes(
-            stored, np.maximum(episodes["remembered"] - 1, 0) * settings.no_repeat
-        ),
-    )
+    moves = np.maximum(episodes["remembered"] - 1, 0) * settings.no_repeat
+    return {
+        "step_limit": None if task["step_limit"] == _OLD_NO_LIMIT else int(task["step_limit"]),
+        "deals": listed or range(first, first + stride * count, stride),
+        "head_start": int(task["head_start"]),
+        "boards": stored["boards"]["slots"][:, : board_size(settings.variant)],
+        "counters": {name: episodes[name] for name in COUNTERS if name in episodes.dtype.names},
+        "ended_illegally": episodes["status"] == _OLD_ILLEGAL,
+        "last_actions": episodes["actions"][:, : episodes["played"].max()],
+        "changes": _old_changes(stored, moves),
+    }
 
 
 def _old_changes(stored: dict[str, Any], counts: Array) -> Array:

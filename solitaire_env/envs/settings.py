@@ -1,7 +1,7 @@
 """An environment's keywords, checked."""
 
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
@@ -66,9 +66,14 @@ class Settings:
     render_mode: RenderMode | None = None
 
     @staticmethod
-    def of(game: str | Variant, keywords: Mapping[str, Any]) -> "Settings":
-        """Check an environment's keywords."""
-        check_keywords(keywords, KEYWORDS)
+    def of(
+        game: str | Variant, keywords: Mapping[str, Any], own: tuple[str, ...] = ()
+    ) -> "Settings":
+        """Check an environment's keywords. A refusal also suggests the caller's `own`."""
+        try:
+            checks.known_names("keyword argument", keywords, KEYWORDS + own, TypeError)
+        except TypeError as error:  # TorchRL looks for Python's own words.
+            raise TypeError(str(error).replace("unknown", "unexpected", 1)) from None
         rules = {name: value for name, value in keywords.items() if name in RULE_KEYWORDS}
         others = {name: value for name, value in keywords.items() if name not in rules}
         if isinstance(game, dict):  # a `Variant` that has been through JSON
@@ -131,14 +136,6 @@ class Settings:
 
 
 KEYWORDS = RULE_KEYWORDS + tuple(field.name for field in fields(Settings)[1:])
-
-
-def check_keywords(names: Iterable[str], allowed: tuple[str, ...]) -> None:
-    """Refuse an unknown keyword in Python's own words, which TorchRL looks for."""
-    try:
-        checks.known_names("keyword argument", names, allowed, TypeError)
-    except TypeError as error:
-        raise TypeError(str(error).replace("unknown", "unexpected", 1)) from None
 
 
 def _from_json(deals: Any, variant: Variant) -> Any:

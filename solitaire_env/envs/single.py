@@ -1,7 +1,5 @@
 """The single Gymnasium environment."""
 
-from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any
 
 import gymnasium as gym
@@ -15,11 +13,11 @@ from solitaire_env.core import batch
 from solitaire_env.core.board import DECK_SIZE
 from solitaire_env.core.episode import UNLISTED
 from solitaire_env.envs.base import BaseEnv
-from solitaire_env.envs.batch import ASSIGNED_GENERATOR, Games, reset_options
-from solitaire_env.envs.settings import HELPS, RENDER_MODES, EnvKeywords, Settings
+from solitaire_env.envs.batch import Games, reset_options
+from solitaire_env.envs.settings import HELPS, EnvKeywords, Settings
 from solitaire_env.game.position import Position
 from solitaire_env.game.variants import Variant
-from solitaire_env.rendering import RENDER_FPS, Renderer
+from solitaire_env.rendering import Renderer
 
 _INT8 = np.dtype(np.int8)  # quicker for `np.empty` than the type
 
@@ -102,17 +100,13 @@ class SolitaireEnv(BaseEnv, gym.Env[Any, Any]):
         >>> observation, reward, terminated, truncated, info = env.step(action)
     """
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
-    _start_index = UNLISTED
-    _last_info: Mapping[str, Any] = MappingProxyType({})
-
     def __init__(self, game: str | Variant, **keywords: Unpack[EnvKeywords]) -> None:
         self._settings = settings = Settings.of(game, keywords)
         self._games = Games(settings, 1)
         self._renderer = Renderer(settings.render_mode)
         self._num_actions = settings.num_actions
-        self._deal: int | None = None
-        self._is_running = False
+        self._is_running, self._start_index = False, UNLISTED
+        self._last_info: dict[str, Any] = {}
         self.render_mode = settings.render_mode
         self.observation_space = settings.observation_space()
         self.action_space = settings.action_space()
@@ -167,8 +161,7 @@ class SolitaireEnv(BaseEnv, gym.Env[Any, Any]):
             super().reset(seed=seed)
             if seed is not None:
                 games.seed({0: seed})
-            elif self._np_random_seed == ASSIGNED_GENERATOR:
-                games.seed_from(self.np_random, games.everyone)
+            self._follow_assigned_generator(games.everyone)
             games.start(games.everyone, [start])
             self._deal = int(games.episodes["deal"][0])
             self._start_index = int(games.episodes["start_index"][0])
@@ -245,6 +238,5 @@ class SolitaireEnv(BaseEnv, gym.Env[Any, Any]):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_last_info": {}}  # Wrappers may have put anything in it.
 
-    def _require_reset(self, what: str) -> None:
-        if self._deal is None:
-            raise ResetNeeded(f"there is no game yet; call reset() before {what}")
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"_start_index": UNLISTED, "_last_info": {}} | state)

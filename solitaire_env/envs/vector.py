@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -14,24 +13,11 @@ from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.core import batch
 from solitaire_env.envs.base import BaseEnv
-from solitaire_env.envs.batch import (
-    ASSIGNED_GENERATOR,
-    MAX_GAMES,
-    Games,
-    Step,
-    reset_options,
-    step_limit,
-)
-from solitaire_env.envs.settings import (
-    KEYWORDS,
-    RENDER_MODES,
-    EnvKeywords,
-    Settings,
-    check_keywords,
-)
+from solitaire_env.envs.batch import MAX_GAMES, Games, Step, reset_options, step_limit
+from solitaire_env.envs.settings import KEYWORDS, RENDER_MODES, EnvKeywords, Settings
 from solitaire_env.game.position import Position
 from solitaire_env.game.variants import RULE_KEYWORDS, STEP_LIMIT, Variant
-from solitaire_env.rendering import RENDER_FPS, Renderer
+from solitaire_env.rendering import Renderer
 
 AutoresetName = Literal["NextStep", "SameStep", "Disabled"]
 
@@ -68,8 +54,6 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
         (64, 156)
     """
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
-
     def __init__(
         self,
         game: str | Variant,
@@ -80,8 +64,7 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
         threads: int = 1,
         **keywords: Unpack[EnvKeywords],
     ) -> None:
-        check_keywords(keywords, KEYWORDS + _OWN_KEYWORDS)
-        self._settings = settings = Settings.of(game, keywords)
+        self._settings = settings = Settings.of(game, keywords, _OWN_KEYWORDS)
         self.num_envs = checks.whole_number("num_envs", num_envs, 1, MAX_GAMES)
         if not isinstance(autoreset_mode, AutoresetMode):
             checks.one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
@@ -95,12 +78,6 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
         self.single_action_space = settings.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-
-    def _adopt(self, spec: EnvSpec | None) -> None:
-        # From a spec with no limit, `gym.make_vec` passes nothing, and our default would apply.
-        if spec and spec.max_episode_steps is None and "max_episode_steps" not in spec.kwargs:
-            self._games.limit_steps(None)
-        super()._adopt(spec)
 
     @property
     def positions(self) -> list[Position]:
@@ -154,8 +131,7 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
         seeds = self._seeds(seed)
 
         with self._games.lock:
-            if self._np_random_seed == ASSIGNED_GENERATOR:
-                self._games.seed_from(self.np_random, games)
+            self._follow_assigned_generator(games)
             super().reset(seed=seeds[0])
             self._games.seed({n: own for n in games.tolist() if (own := seeds[n]) is not None})
             self._games.start(games, starts)
@@ -317,10 +293,6 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
             None if own is None else checks.whole_number("seed", own, 0)
             for own in self._for_each("seed", seed)
         ]
-
-    def _require_reset(self, what: str) -> None:
-        if not self._games.is_dealt:
-            raise ResetNeeded(f"there are no games yet; call reset() before {what}")
 
 
 def frames_of(envs: SolitaireVectorEnv, games: Sequence[int]) -> tuple[Any, ...]:

@@ -3,6 +3,7 @@
 import json
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
@@ -23,10 +24,8 @@ Item = TypeVar("Item")
 def package_versions() -> dict[str, str]:
     versions = {"solitaire-env": __version__, "python": python_version()}
     for package in ("gymnasium", "numpy", "numba", "torch", "stable-baselines3", "sb3-contrib"):
-        try:
+        with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
-        except metadata.PackageNotFoundError:
-            continue
     return versions
 
 
@@ -53,13 +52,21 @@ def start_of(record: Record, variant: Variant, head_start: int) -> Position:
     return Position.parse(variant, record["start"])
 
 
+def stored_summary(folder: Path) -> Record:
+    """A job's summary. That of a search says nothing of `optimal` only where it was not."""
+    summary = files.read_json(folder / SUMMARY, FORMAT_VERSION)
+    if summary.get("kind") == "solve":
+        summary.setdefault("optimal", False)
+    return summary
+
+
 def read_summary(folder: Path) -> Record:
     """The summary of a finished job."""
     if not (folder / SUMMARY).is_file():
         raise ValueError(f"{folder} is not a results folder: it has no {SUMMARY}")
-    summary = files.read_json(folder / SUMMARY, FORMAT_VERSION)
+    summary = stored_summary(folder)
     try:
-        # Release 0.1.0 could mark a job complete that a policy had cut short.
+        # A stored job may be marked as complete, though its policy cut it short.
         is_whole = summary["complete"] and summary["totals"]["deals"] == summary["deals"]["count"]
     except (KeyError, TypeError) as error:
         raise ValueError(f"{folder / SUMMARY} is damaged ({error!r})") from None

@@ -13,7 +13,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
 
@@ -38,7 +39,7 @@ class Job(Generic[Item]):
     count: Callable[[Counter[str], Record], None]  # adds one record to the running counts
     totals: Callable[[Counter[str]], Record]
     convert: Callable[[Record], Item]
-    upgrade: Callable[[Record], Record] = dict  # an earlier summary, as this release writes it
+    upgrade: Callable[[Record], Record] = dict  # a stored summary, with what it leaves unsaid
     most_in_memory: int = 10_000_000  # deals, in a job without a folder
     # Takes a stored chunk as `work` would, and its records. It raises if they are not this job's.
     check_stored: Callable[[tuple[int, Any], list[Record]], None] | None = None
@@ -87,10 +88,7 @@ def run_job(
         "complete": False,
     }
     counts: Counter[str] = Counter()
-
-    def chunks_from(done: int) -> Iterator[list[Record]]:
-        return _run_chunks(job, done, counts, processes, ray, progress, label)
-
+    chunks_from = partial(_run_chunks, job, counts, processes, ray, progress, label)
     folder = None if out is None else Path(out)
     if folder is None and len(job.deals) > job.most_in_memory:
         raise ValueError(
@@ -118,14 +116,14 @@ def run_job(
 
 def _run_chunks(
     job: Job[Any],
-    done: int,
     counts: Counter[str],
     processes: int,
     ray: str | None,
     progress: bool | None,
     label: str | None,
+    done: int,
 ) -> Iterator[list[Record]]:
-    chunks = chunks_of(job.deals, job.chunk_size, done)
+    chunks, awaited = tee(chunks_of(job.deals, job.chunk_size, done))
     processes = min(processes, len(range(done, len(job.deals), job.chunk_size)))
     if ray is not None:
         mapped = workers.map_on_ray(job.work, chunks, ray)
@@ -138,9 +136,7 @@ def _run_chunks(
         desc=label, total=len(job.deals), initial=done, unit="deal", leave=False, disable=hidden
     )
     with closing(mapped), bar:
-        for records, (_, deals) in zip(
-            mapped, chunks_of(job.deals, job.chunk_size, done), strict=True
-        ):
+        for records, (_, deals) in zip(mapped, awaited, strict=True):
             for record, deal in zip(records, deals, strict=True):
                 record |= folders.start_fields(deal)
                 job.count(counts, record)
@@ -157,7 +153,7 @@ def describe_deals(deals: StartSet) -> Record:
 
 
 def _earlier_summary(job: Job[Any], folder: Path, summary: Record) -> Record:
-    earlier = job.upgrade(files.read_json(folder / folders.SUMMARY, folders.FORMAT_VERSION))
+    earlier = job.upgrade(folders.stored_summary(folder))
     ignored = ["format_version", "versions", "complete"]
     if summary.get("agent_fingerprint"):
         ignored += ["agent", "agent_fingerprint"]  # The same weights may come by another path.

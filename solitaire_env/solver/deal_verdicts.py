@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
@@ -49,20 +48,15 @@ def solve_deals(
     """
     variant, head_start = _rules_and_head_start(game, keywords)
     optimal = checks.flag("optimal", optimal)
-    work = _Solve(variant, head_start, *checked_limits(max_states, shorten), optimal)
+    max_states, shorten = checked_limits(max_states, shorten)
+    options = {"max_states": max_states, "shorten": shorten, "optimal": optimal}
     game_id, rules = recorded_game(game, variant)
-    description = {
-        "kind": "solve",
-        "id": game_id,
-        "keywords": rules | {"head_start": head_start},
-        "max_states": work.max_states,
-        "shorten": work.shorten,
-        "optimal": optimal,
-    }
+    task = {"kind": "solve", "id": game_id, "keywords": rules | {"head_start": head_start}}
+    work = partial(_records, variant, head_start, options)
     numbers = _deal_numbers(deals, variant)
     chunk_size = _OPTIMAL_CHUNK_SIZE if optimal else _CHUNK_SIZE
     totals = partial(total_verdicts, optimal=optimal)
-    job = Job(description, numbers, chunk_size, work, count_verdict, totals, dict, _upgrade)
+    job = Job(task | options, numbers, chunk_size, work, count_verdict, totals, dict)
     return run_job(job, out=out, resume=resume, jobs=jobs, ray=ray, progress=progress)
 
 
@@ -154,31 +148,22 @@ def _rules_and_head_start(game: str | Variant, keywords: GameKeywords) -> tuple[
     return Variant.of(game, **rules), head_start
 
 
-@dataclass(frozen=True)
-class _Solve:
-    variant: Variant
-    head_start: int
-    max_states: int
-    shorten: int
-    optimal: bool
-
-    def __call__(self, chunk: tuple[int, DealSet]) -> list[Record]:
-        return [self._record(deal) for deal in chunk[1]]
-
-    def _record(self, deal: int) -> Record:
-        position = Position.deal(self.variant, deal, head_start=self.head_start)
-        solution = solve(position, self.max_states, shorten=self.shorten, optimal=self.optimal)
+def _records(
+    variant: Variant, head_start: int, options: dict[str, Any], chunk: tuple[int, DealSet]
+) -> list[Record]:
+    records = []
+    for deal in chunk[1]:
+        solution = solve(Position.deal(variant, deal, head_start=head_start), **options)
         record = {
             "deal": deal,
             "verdict": solution.verdict,
             "states": solution.states,
             "actions": list(solution.actions),
         }
-        return record | {"lower_bound": solution.lower_bound} if self.optimal else record
-
-
-def _upgrade(summary: Record) -> Record:
-    return summary | {"optimal": summary.get("optimal", False)}  # Release 0.1.0 had no such key.
+        if options["optimal"]:
+            record["lower_bound"] = solution.lower_bound
+        records.append(record)
+    return records
 
 
 def count_verdict(counts: Counter[str], record: Record) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, SupportsFloat, TypeVar
+from typing import Any, Generic, SupportsFloat, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from solitaire_env import checks
 from solitaire_env.aliases import Array
-from solitaire_env.envs.batch import Games
+from solitaire_env.envs.base import BaseEnv
 from solitaire_env.envs.observations import card_actions
 from solitaire_env.envs.single import SolitaireEnv
 from solitaire_env.envs.vector import SolitaireVectorEnv
@@ -20,11 +20,40 @@ from solitaire_env.solver.kernels.labels import LOST
 from solitaire_env.solver.oracle import Oracle
 from solitaire_env.solver.solutions import DEFAULT_MAX_STATES, checked_limits
 
-_Core = TypeVar("_Core")
+_Core = TypeVar("_Core", bound=BaseEnv)
 _Result = TypeVar("_Result", bound=tuple[Any, ...])
 
 
-class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class _Watcher(RecordConstructorArgs, Generic[_Core]):
+    """An oracle for the games of the environment beneath a wrapper."""
+
+    def _watch(
+        self, env: Any, kind: type[_Core], label_actions: bool, end_when_lost: bool, max_states: int
+    ) -> None:
+        if not isinstance(core := getattr(env, "unwrapped", env), kind):
+            raise TypeError(
+                f"expected a {kind.__name__}, not {type(core).__name__}: OracleWrapper goes around "
+                "gym.make(id), and VectorOracleWrapper around the native gym.make_vec(id, num_envs)"
+            )
+        super().__init__(
+            label_actions=checks.flag("label_actions", label_actions),
+            end_when_lost=checks.flag("end_when_lost", end_when_lost),
+            max_states=checked_limits(max_states)[0],
+        )
+        self._core, self._ends_when_lost = core, end_when_lost
+        self._oracle = Oracle(core.variant, len(core._games.boards), label_actions, max_states)
+
+    def _action_labels(self, found: Array, rows: Array) -> Array:
+        """The labels that the oracle found for these games' actions, in their own action space."""
+        games = self._core._games
+        if games.settings.actions == "pairs":
+            return found[:, :-1]
+        # An illegal card action stands for pair action 0, which is illegal too.
+        pairs = card_actions(games.variant, encoding.codes_of(games.variant, games.boards)[rows])
+        return np.take_along_axis(found, pairs, axis=1)
+
+
+class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], _Watcher[SolitaireEnv]):
     """Adds the solver's verdict on the present position to each `info`.
 
     A label is an int8: 1 if the game can still be won, -1 if it cannot, and 0 if the search gave
@@ -64,12 +93,8 @@ class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         end_when_lost: bool = False,
         max_states: int = DEFAULT_MAX_STATES,
     ) -> None:
-        self._core = _core_of(env, SolitaireEnv)
-        arguments = _checked(label_actions, end_when_lost, max_states)
-        RecordConstructorArgs.__init__(self, **arguments)
+        self._watch(env, SolitaireEnv, label_actions, end_when_lost, max_states)
         gym.Wrapper.__init__(self, env)
-        self._ends_when_lost = end_when_lost
-        self._oracle = Oracle(self._core.variant, 1, label_actions, max_states)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -97,11 +122,11 @@ class OracleWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         found = self._oracle.label(games.boards, games.everyone)
         info["winnable"] = label = found[0, -1]
         if found.size > 1:
-            info["action_labels"] = _action_labels(found, games, games.everyone)[0]
+            info["action_labels"] = self._action_labels(found, games.everyone)[0]
         return self._ends_when_lost and label == LOST
 
 
-class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
+class VectorOracleWrapper(VectorWrapper, _Watcher[SolitaireVectorEnv]):
     """`OracleWrapper` for the native vector environment, in any autoreset mode.
 
     `infos["winnable"]` has a label for each game, and `infos["action_labels"]` a row for each. In
@@ -133,12 +158,8 @@ class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
         end_when_lost: bool = False,
         max_states: int = DEFAULT_MAX_STATES,
     ) -> None:
-        self._core = _core_of(env, SolitaireVectorEnv)
-        arguments = _checked(label_actions, end_when_lost, max_states)
-        RecordConstructorArgs.__init__(self, **arguments)
+        self._watch(env, SolitaireVectorEnv, label_actions, end_when_lost, max_states)
         VectorWrapper.__init__(self, env)
-        self._ends_when_lost = end_when_lost
-        self._oracle = Oracle(self._core.variant, self.num_envs, label_actions, max_states)
 
     def reset(
         self,
@@ -161,36 +182,8 @@ class VectorOracleWrapper(VectorWrapper, RecordConstructorArgs):
         return self.env.step(actions)
 
     def _judge(self, rows: Array) -> tuple[dict[str, Array], Array]:
-        games = self._core._games
-        found = self._oracle.label(games.boards, rows)
+        found = self._oracle.label(self._core._games.boards, rows)
         labels = {"winnable": found[:, -1]}
         if found.shape[1] > 1:
-            labels["action_labels"] = _action_labels(found, games, rows)
+            labels["action_labels"] = self._action_labels(found, rows)
         return labels, (labels["winnable"] == LOST) & self._ends_when_lost
-
-
-def _action_labels(found: Array, games: Games, rows: Array) -> Array:
-    """The labels that the oracle found for these games' actions, in their own action space."""
-    if games.settings.actions == "pairs":
-        return found[:, :-1]
-    # An illegal card action stands for pair action 0, which is illegal too.
-    pairs = card_actions(games.variant, encoding.codes_of(games.variant, games.boards)[rows])
-    return np.take_along_axis(found, pairs, axis=1)
-
-
-def _core_of(env: object, kind: type[_Core]) -> _Core:
-    core = getattr(env, "unwrapped", env)
-    if isinstance(core, kind):
-        return core
-    raise TypeError(
-        f"expected a {kind.__name__}, not {type(core).__name__}: OracleWrapper goes around "
-        "gym.make(id), and VectorOracleWrapper around the native gym.make_vec(id, num_envs)"
-    )
-
-
-def _checked(label_actions: bool, end_when_lost: bool, max_states: int) -> dict[str, Any]:
-    return {
-        "label_actions": checks.flag("label_actions", label_actions),
-        "end_when_lost": checks.flag("end_when_lost", end_when_lost),
-        "max_states": checked_limits(max_states)[0],
-    }
