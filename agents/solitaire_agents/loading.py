@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from solitaire_agents.baselines.greedy import greedy
-from solitaire_agents.baselines.pretrained import SHIPPED, policy_in, shipped_file
+from solitaire_agents.baselines.pretrained import SHIPPED, policy_in
 from solitaire_agents.baselines.random import random
 from solitaire_agents.baselines.search import search, search_agent
 from solitaire_agents.baselines.solver import solver
 from solitaire_agents.runs import as_validated
 from solitaire_agents.saved_models import checkpoint_in, load_to_play
-from solitaire_env import Agent, Variant, files
+from solitaire_env import Agent, files
 from solitaire_env.evaluation.policies import as_agent
 
 BASELINES = {agent.name: agent for agent in (random, greedy, *SHIPPED.values(), search, solver)}
@@ -51,43 +51,17 @@ def load_agent(source: files.PathLike, *, budget: int | None = None) -> Agent:
         return search_agent(budget)
     if isinstance(source, str) and name in BASELINES:
         return BASELINES[name]
-    if stored := _stored_policy(path):
-        agent = as_agent(stored, str(path))
-        return as_validated(agent) if _is_weights_file(path) else agent
+    if path.suffix.lower() == WEIGHTS_SUFFIX and path.is_file():
+        return as_validated(as_agent(policy_in(path), str(path)))
+    for model in (checkpoint_in(path) if path.is_dir() else path, Path(f"{path}.zip")):
+        if model.is_file():  # SB3's `save` adds the ending.
+            return as_agent(load_to_play(model), str(path))
     if re.fullmatch(r"\w[\w.]*:\w+", name):
         return replace(as_agent(imported("agent", name)), name=name)
     raise ValueError(
         f"unknown agent {name!r}; give {', '.join(BASELINES)}, a training run's folder, "
         "a weights file, a saved SB3 model, or module:name"
     )
-
-
-def load_start(source: str, variant: Variant) -> Any:
-    """The model or policy that `train --init` names, for a game under these rules."""
-    if source in SHIPPED:
-        return policy_in(shipped_file(source, variant, transfer=True))
-    stored = _stored_policy(Path(source))
-    if stored is None:
-        raise ValueError(
-            f"init must be {', '.join(SHIPPED)}, a weights file or a training run, not {source!r}"
-        )
-    return stored
-
-
-def _is_weights_file(path: Path) -> bool:
-    return path.suffix.lower() == WEIGHTS_SUFFIX and path.is_file()
-
-
-def _stored_policy(path: Path) -> Any:
-    """The policy or model at `path`, or None if nothing is there."""
-    if path.is_dir():
-        return load_to_play(checkpoint_in(path))
-    if _is_weights_file(path):
-        return policy_in(path)
-    for model in (path, Path(f"{path}.zip")):  # SB3's `save` adds the ending.
-        if model.is_file():
-            return load_to_play(model)
-    return None
 
 
 def imported(kind: str, name: str) -> Any:

@@ -130,7 +130,6 @@ class Play:
         """A function from the running games, their observations and masks to checked actions."""
         number, deals = chunk
         rng, tally = np.random.default_rng([number, self.seed]), Tally(self.settings, expanded)
-        viewer, last_choices = Viewer(self.view, deals), np.zeros(len(deals), np.int64)
         player = policies.as_player(self.policy)
 
         def choose(running: Array, observations: Array, masks: Array) -> Array:
@@ -139,9 +138,7 @@ class Play:
                 running.copy(), starts, positions, rng, self.batch_size, _tally=tally
             )
             try:
-                shown = viewer.show(
-                    self.settings.with_mask(observations, masks), context, last_choices
-                )
+                shown = viewer.show(self.settings.with_mask(observations, masks), context)
                 answer = player(shown, masks.astype(np.bool_), context)
             except (StopIteration, SystemExit) as error:  # Either would pass for a good end.
                 raise RuntimeError(f"the policy raised {type(error).__name__}") from error
@@ -150,10 +147,14 @@ class Play:
                     "the agent expanded a position, which only the search track allows; "
                     "enter that track, or none"
                 )
-            last_choices[running] = chosen = _checked(games, running, answer)
+            try:
+                viewer.last_choices[running] = chosen = games.checked_actions(running, answer)
+            except ValueError as error:
+                raise ValueError(f"the policy's answer is refused: {error}") from None
             return chosen
 
         with generators.seeded(int(rng.integers(2**63))):
+            viewer = Viewer(self.view, deals)
             yield choose
 
     def _refuse_endless(self, games: Games, game: int) -> None:
@@ -164,13 +165,6 @@ class Play:
                 f"{f'deal {deal}' if deal else 'a game'} has not ended after {steps:,} steps, so "
                 f"the policy probably loops; set max_episode_steps, to at most {MOST_STEPS:,}"
             )
-
-
-def _checked(games: Games, running: Array, answer: Any) -> Array:
-    try:
-        return games.checked_actions(running, answer)
-    except ValueError as error:
-        raise ValueError(f"the policy's answer is refused: {error}") from None
 
 
 def _last_actions(games: Games, running: Array) -> tuple[Array, Array]:

@@ -1,16 +1,16 @@
 """What a policy sees: the environment's observations, through any wrappers."""
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 
 from solitaire_env import checks
-from solitaire_env.aliases import Array
 from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation.context import PolicyContext
 from solitaire_env.evaluation.sb3.stages import FrameStack, Normalize
@@ -42,10 +42,9 @@ class View:
     ) -> "View":
         make_env, space, names = None, settings.observation_space(), []
         if wrappers:
-            make = partial(_wrapped_env, settings, step_limit)
-            make_env = partial(make, wrappers)
-            plain, env = make(()), make_env()
-            added = list(_layers(env))[len(list(_layers(plain))) :]
+            make_env = partial(_wrapped_env, settings, step_limit, wrappers)
+            env = make_env()
+            added = _layers(env)[len(_layers(_wrapped_env(settings, step_limit, ()))) :]
             space, names = env.observation_space, [type(each).__name__ for each in added]
             _refuse_fresh_statistics(added)
         for stage in stages:
@@ -74,27 +73,22 @@ class Viewer:
     """
 
     def __init__(self, view: View, deals: StartSet) -> None:
-        self._make_env, self._stages, self._deals = view.make_env, copy.deepcopy(view.stages), deals
-        self._envs: dict[int, Env] = {}
+        self._stages, self._deals = copy.deepcopy(view.stages), deals
+        self._envs = [view.make_env() for _ in deals] if view.make_env else []
+        self.last_choices = np.zeros(len(deals), np.int64)  # by slot
 
-    def show(self, observations: Any, context: PolicyContext, last_choices: Array) -> Any:
-        """The rows' observations, wrapped. `last_choices` is by slot."""
-        if self._make_env:
-            slots = context.slots.tolist()
-            if not self._envs:
-                self._envs = {slot: self._make_env() for slot in slots}
-            rows = [
-                self._follow(row, context, int(last_choices[slot]))
-                for row, slot in enumerate(slots)
-            ]
-            space = self._envs[slots[0]].observation_space
+    def show(self, observations: Any, context: PolicyContext) -> Any:
+        """The rows' observations, wrapped."""
+        if self._envs:
+            rows = [self._follow(row, context) for row in range(len(context.slots))]
+            space = self._envs[0].observation_space
             empty: Any = create_empty_array(space, len(rows))
             observations = concatenate(space, rows, empty)
         for stage in self._stages:
             observations = stage(observations, context.slots)
         return observations
 
-    def _follow(self, row: int, context: PolicyContext, action: int) -> Any:
+    def _follow(self, row: int, context: PolicyContext) -> Any:
         slot = int(context.slots[row])
         env, has_ended = self._envs[slot], False
         if context.episode_starts[row]:
@@ -102,7 +96,7 @@ class Viewer:
             option = "position" if are_positions(self._deals) else "deal"
             observation, _ = env.reset(seed=seed, options={option: self._deals[slot]})
         else:
-            observation, _, terminated, truncated, _ = env.step(action)
+            observation, _, terminated, truncated, _ = env.step(int(self.last_choices[slot]))
             has_ended = terminated or truncated
         if has_ended or env.unwrapped.position != context.positions[row]:  # type: ignore[attr-defined]
             raise ValueError(
@@ -128,11 +122,9 @@ def _shape_of(space: Any) -> Any:
     return space.shape
 
 
-def _layers(env: Env) -> Iterator[Env]:
+def _layers(env: Env) -> list[Env]:
     """The wrappers around an environment, innermost first."""
-    if isinstance(env, gym.Wrapper):
-        yield from _layers(env.env)
-        yield env
+    return [*_layers(env.env), env] if isinstance(env, gym.Wrapper) else []
 
 
 def _refuse_fresh_statistics(wrappers: list[Env]) -> None:

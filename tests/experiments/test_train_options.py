@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 import torch
 from solitaire_agents import SolitaireVecEnv, load_pretrained
-from solitaire_agents.baselines.helps import WITH_HELPS
 from solitaire_agents.baselines.random import random_actions
 from solitaire_agents.saved_models import load_model
 from solitaire_experiments import TrainSettings, train
@@ -21,7 +20,7 @@ from solitaire_experiments.training.logs import COLUMNS, Log, read_log
 from solitaire_experiments.training.settings_files import read_settings
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from solitaire_env import Position, SolitaireVectorEnv, Variant, deal_numbers, solve
+from solitaire_env import Position, Variant, deal_numbers, solve
 
 TINY = "--steps 64 --num-envs 8 --rollout-steps 4 --batch-size 32 --threads 1"
 TINY += " --validations 1 --validation-deals 8"
@@ -80,9 +79,8 @@ def test_the_solver_ranks_long_searches_first_and_lost_deals_last():
 
 def test_the_value_finds_hard_deals():
     hard = deal_numbers("hard-validation", "EightOff-v0")[:20]
-    envs = SolitaireVectorEnv("EightOff-v0", 64, **WITH_HELPS)
     starts = [Position.deal("EightOff", deal) for deal in [*range(32_001, 32_081), *hard]]
-    ordered = by_value(starts, load_pretrained("EightOff-v0"), envs)
+    ordered = by_value(starts, load_pretrained("EightOff-v0"), "board")
     assert sorted(ordered) == list(range(100))
     assert sum(place >= 80 for place in ordered[:25]) >= 11  # 5 by chance
 
@@ -123,10 +121,10 @@ def test_a_priority_sample_keeps_large_values_and_every_mean():
     assert stand_ins.tolist() == values[places].tolist()
 
 
-def test_settings_pasted_from_a_web_page_read_as_typed_ones(tmp_path):
-    pasted = "```toml\ngame\u00a0= \u201cHalfCell\u201d\u200b\ninit = 'a\u00a0\u2019b'\n```\n"
-    (tmp_path / "run.toml").write_text(pasted, "utf-8")
-    assert read_settings(tmp_path / "run.toml") == {"game": "HalfCell", "init": "a\u00a0\u2019b"}
+def test_settings_as_people_type_them(tmp_path):
+    (tmp_path / "run.toml").write_text("seed = 1\ngame = \u201cHalfCell\u201d\n", "utf-8")
+    with pytest.raises(ValueError, match=r"not valid TOML.*line 2, column 8"):
+        read_settings(tmp_path / "run.toml")
     (tmp_path / "run.toml").write_text("steps = 1e6\ndeals = [5, 617]\n[env]\nno-repeat = false")
     meant = {"steps": 1_000_000, "deals": "5, 617", "env": {"no_repeat": False}}
     assert repr(read_settings(tmp_path / "run.toml")) == repr(meant)

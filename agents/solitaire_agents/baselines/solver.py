@@ -45,7 +45,7 @@ class Planner:
 
     def __call__(self, observations: Any, masks: Array, context: PolicyContext) -> Array:
         actions = self.advise(masks, context.slots, context.positions, context.episode_starts)
-        for row in np.flatnonzero(context.episode_starts & (actions == NO_ADVICE)):
+        for row in np.flatnonzero(context.episode_starts & (actions == NO_ADVICE)).tolist():
             if self._plans[context.slots[row]]:  # The mask hides this win, and may allow another.
                 actions[row] = self._winning_action(context.positions[row], masks[row])
         return np.where(actions == NO_ADVICE, random_actions(masks, context.rng), actions)

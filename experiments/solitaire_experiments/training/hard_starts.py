@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 
-from solitaire_env import Position, SolitaireVectorEnv, observation_layout, observe, solve
+from solitaire_env import Position, observation_layout, observe, solve
+from solitaire_env.game.layouts import Observation
 
 _STATE_LIMIT = 3_000  # Starts that need more all count as hardest.
 
@@ -34,13 +35,10 @@ def by_search(starts: list[Position]) -> list[int]:
 
 
 def by_value(
-    starts: list[Position], policy: MaskableActorCriticPolicy, envs: SolitaireVectorEnv
+    starts: list[Position], policy: MaskableActorCriticPolicy, observation: Observation
 ) -> list[int]:
-    """Their places, from the lowest value to the highest. `envs` shows them to the policy."""
-    values = []
-    for batch in np.resize(range(len(starts)), (-(-len(starts) // envs.num_envs), envs.num_envs)):
-        observations, _ = envs.reset(options={"position": [starts[place] for place in batch]})
-        with torch.no_grad():
-            found = policy.predict_values(policy.obs_to_tensor(observations)[0])
-        values += found.flatten().tolist()
-    return [int(place) for place in np.argsort(values[: len(starts)], kind="stable")]
+    """Their places, from the lowest value to the highest."""
+    shown = torch.as_tensor(observe(starts, observation)[0], device=policy.device)
+    with torch.no_grad():
+        values = torch.cat([policy.predict_values(batch) for batch in shown.split(256)])
+    return values.flatten().argsort(stable=True).tolist()

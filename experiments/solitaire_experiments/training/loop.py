@@ -49,7 +49,11 @@ class Run:
         self.env = SolitaireVecEnv(
             settings.game, settings.num_envs, end_when_lost=settings.end_when_lost, **self.keywords
         )
-        self.model = self._resume() if (folder / LATEST).exists() else self._begin()
+        if (folder / LATEST).exists():
+            self.model: MaskablePPO = load_model(folder / LATEST, settings.device)
+            self.model.set_env(self.env)
+        else:
+            self.model = self._begin()
         self.model.set_logger(Logger(None, []))
         self.state: RunState = getattr(self.model, RUN_ATTRIBUTE)
 
@@ -73,11 +77,6 @@ class Run:
             "best": [-1.0, 0.0],
         }
         setattr(model, RUN_ATTRIBUTE, state)
-        return model
-
-    def _resume(self) -> MaskablePPO:
-        model: MaskablePPO = load_model(self.folder / LATEST, self.settings.device)
-        model.set_env(self.env)
         return model
 
     @property
@@ -200,15 +199,14 @@ class Run:
             return int(head_start)
         games = max(1, settings.num_envs * settings.rollout_steps // 64)
         places = self.rng.integers(len(self.deals), size=round(games / settings.hardest))
-        deals, rules = [self.deals[place] for place in places], self.env.native.variant
-        starts = [Position.deal(rules, deal, head_start=head_start) for deal in deals]
+        deals: list[Any] = [self.deals[place] for place in places]
+        starts = [
+            Position.deal(self.env.native.variant, deal, head_start=head_start) for deal in deals
+        ]
         if settings.swaps:
-            starts = swapped(starts, settings.swaps, self.rng)
-            hardest = [starts[place] for place in self._hardest_first(starts)[:games]]
-            self.env.native.configure(deals=hardest, head_start=0)
-        else:
-            numbers = [deals[place] for place in self._hardest_first(starts)[:games]]
-            self.env.native.configure(deals=numbers, head_start=head_start)
+            deals = starts = swapped(starts, settings.swaps, self.rng)
+        hardest = [deals[place] for place in self._hardest_first(starts)[:games]]
+        self.env.native.configure(deals=hardest, head_start=0 if settings.swaps else head_start)
         return int(head_start)
 
     def _hardest_first(self, starts: list[Position]) -> Sequence[int]:
@@ -216,8 +214,7 @@ class Run:
             return range(len(starts))
         if self.settings.hardest_by == "solver":
             return by_search(starts)
-        envs = SolitaireVectorEnv(self.settings.game, self.settings.num_envs, **self.keywords)
-        return by_value(starts, self.model.policy, envs)
+        return by_value(starts, self.model.policy, self.settings.env["observation"])
 
     def _validate(self) -> dict[str, float]:
         settings = self.settings

@@ -1,17 +1,19 @@
 """The model that a run starts with: new, or with the weights that `init` names."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sb3_contrib import MaskablePPO
-from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv
-from solitaire_agents.loading import load_start
+from solitaire_agents import CardPolicy, PilePolicy, SolitaireVecEnv, load_agent, load_pretrained
+from solitaire_agents.baselines.pretrained import SHIPPED
 from solitaire_agents.networks.card_network import CardNetwork
 from solitaire_agents.networks.muon import Muon
 from solitaire_agents.runs import Stage, history_of
 
 from solitaire_env import Variant
+from solitaire_env.evaluation.policies import ready_policy
 from solitaire_experiments.training.settings import TrainSettings
 
 _POLICIES: dict[str, Any] = {"cards": CardPolicy, "piles": PilePolicy, "mlp": "MlpPolicy"}
@@ -20,9 +22,8 @@ _POLICIES: dict[str, Any] = {"cards": CardPolicy, "piles": PilePolicy, "mlp": "M
 def new_model(settings: TrainSettings, env: SolitaireVecEnv) -> tuple[MaskablePPO, list[Stage]]:
     """The model, and the runs that its weights have behind them."""
     variant = env.native.variant
-    stored = None if settings.init is None else load_start(settings.init, variant)
-    if (start := getattr(stored, "policy", stored)) is not None:
-        _check_start(settings, start, variant)
+    stored = None if settings.init is None else _checked_start(settings, settings.init, variant)
+    start = getattr(stored, "policy", stored)
     recipe: dict[str, Any] = {
         "batch_size": settings.batch_size,
         "n_epochs": settings.epochs,
@@ -57,8 +58,16 @@ def new_model(settings: TrainSettings, env: SolitaireVecEnv) -> tuple[MaskablePP
     return model, history_of(stored)
 
 
-def _check_start(settings: TrainSettings, start: Any, variant: Variant) -> None:
-    source = settings.init
+def _checked_start(settings: TrainSettings, source: str, variant: Variant) -> Any:
+    if source in SHIPPED:
+        stored = load_pretrained(variant, transfer=True, name=source)
+    elif Path(source).exists() or Path(f"{source}.zip").exists():
+        stored = ready_policy(load_agent(Path(source)))
+    else:
+        raise ValueError(
+            f"init must be {', '.join(SHIPPED)}, a weights file or a training run, not {source!r}"
+        )
+    start = getattr(stored, "policy", stored)
     kind = next((name for name, own in _POLICIES.items() if own is type(start)), "mlp")
     if kind != settings.policy:
         raise ValueError(f"{source} holds the policy {kind}, and this run has {settings.policy}")
@@ -67,6 +76,7 @@ def _check_start(settings: TrainSettings, start: Any, variant: Variant) -> None:
             f"{source} is for build={start.variant.build!r}, and the card network has other "
             f"inputs for build={variant.build!r}"
         )
+    return stored
 
 
 def _policy_keywords(settings: TrainSettings, variant: Variant, start: Any) -> dict[str, Any]:

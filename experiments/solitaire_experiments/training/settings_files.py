@@ -1,6 +1,5 @@
 """Training settings as a run stores them, and as people write them in TOML."""
 
-import re
 import sys
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -10,14 +9,10 @@ from solitaire_agents.runs import upgraded_settings
 from solitaire_agents.saved_models import SETTINGS_FILE as SETTINGS_FILE
 
 from solitaire_env import checks, files
-from solitaire_env.game.text.plain_text import FENCE
 from solitaire_experiments.training.settings import FLAGS, TrainSettings
 
 FORMAT_VERSION = 4  # Earlier ones lack some settings, whose defaults train as they did.
 
-# What web pages and word processors put in place of TOML's characters. Quoted text is kept.
-_QUOTED_OR_OTHER = re.compile(r"""("[^"\n]*"|'[^'\n]*')|.""")
-_PLAIN = str.maketrans("\u00a0\u202f\u2018\u2019\u201c\u201d\u2212", "  ''\"\"-", "\u200b")
 _INTEGERS = {flag.name for flag in FLAGS if flag.metadata["type"] is int}
 
 
@@ -60,9 +55,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         import tomllib
     else:
         tomllib = checks.import_extra("tomli", "train")
-    text = FENCE.sub("", re.sub(r"\r\n?", "\n", files.read_text(path)))
-    text = _QUOTED_OR_OTHER.sub(lambda match: match[1] or match[0].translate(_PLAIN), text)
     try:
-        return dict(tomllib.loads(text))
+        return dict(tomllib.loads(files.read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None

@@ -21,6 +21,7 @@ _KNOWN = (
     *("stable_baselines3.common.monitor", "sb3_contrib.common.wrappers.action_masker"),
     *("minari.data_collector", "solitaire_env.wrappers.oracle"),
 )
+_GIVE_STATISTICS = "give the file that it saved in training as vec_normalize (--vec-normalize)"
 
 
 class _UnknownWrapper(ABC):  # noqa: B024
@@ -40,9 +41,10 @@ def stages_for(
     model: Any, wrappers: Sequence[Any] | None, vec_normalize: Any
 ) -> list[Normalize | FrameStack]:
     """What the model's own environment does to a batch, with any statistics that were handed in."""
-    base, chain = getattr(model, "env", None), []
+    base: Any = getattr(model, "env", None)
+    chain: list[Any] = []  # innermost first
     while "venv" in getattr(base, "__dict__", ()):  # They pass `getattr` inwards.
-        base, chain = base.venv, [base, *chain]  # type: ignore[union-attr]
+        base, chain = base.venv, [base, *chain]
     if vec_normalize is not None:
         given = _checked_statistics(vec_normalize)
         chain = [given if _normalises(own) else own for own in chain]
@@ -53,9 +55,13 @@ def stages_for(
             "Gymnasium wrappers that do the same as wrappers (--wrapper), or say that none is "
             "needed with wrappers=[] (--wrapper none)"
         )
-    _require_statistics(
-        model, list(filter(_normalises, chain)), wrappers, vec_normalize is not None
-    )
+    is_given, normalisers = vec_normalize is not None, list(filter(_normalises, chain))
+    in_use = [own for own in normalisers if own.norm_obs]
+    for wrapper in in_use:
+        _refuse_fresh_statistics(model, wrapper, is_given)
+    if not in_use:
+        scales_rewards = is_given or any(own.ret_rms.count > 1 for own in normalisers)
+        _refuse_if_normalised(model, may_be_only_rewards=scales_rewards or wrappers == [])
     return [
         Normalize(own) if _normalises(own) else FrameStack(own)
         for own in chain
@@ -96,47 +102,34 @@ def _unknown_wrapper(base: Any, chain: list[Any]) -> str | None:
     return None
 
 
-def _require_statistics(
-    model: Any, normalisers: list[Any], wrappers: Sequence[Any] | None, is_given: bool
-) -> None:
-    """A saved model lacks its statistics, and may have been loaded with none or with fresh ones."""
+def _refuse_fresh_statistics(model: Any, wrapper: Any, is_given: bool) -> None:
+    """Those of its last training have seen every step of it, unless they were frozen."""
     steps = getattr(model, "num_timesteps", 0) - getattr(model, "_num_timesteps_at_start", 0)
-    remedy = "give the file that VecNormalize.save wrote in training as vec_normalize"
-    for wrapper in (own for own in normalisers if own.norm_obs and steps):
-        parts = wrapper.obs_rms.values() if isinstance(wrapper.obs_rms, dict) else [wrapper.obs_rms]
-        seen = min(part.count for part in parts)
-        was_trained_frozen = not (is_given or wrapper.training or model._last_obs is None)
-        if seen < (1 if is_given else steps) and not was_trained_frozen:
-            raise ValueError(
-                f"this VecNormalize has seen {seen:,.0f} observations, and the model trained on "
-                f"{steps:,}; {remedy} (--vec-normalize)"
-            )
-    if any(own.norm_obs for own in normalisers):
-        return
-    was_normalised = _was_normalised(model)
-    if was_normalised is None:  # It may have normalised only rewards.
-        says_so = is_given or wrappers == [] or any(own.ret_rms.count > 1 for own in normalisers)
-        was_normalised, remedy = (
-            not says_so,
-            f"if it normalised only rewards, give wrappers=[]; else {remedy}",
-        )
-    if was_normalised:
+    parts = wrapper.obs_rms.values() if isinstance(wrapper.obs_rms, dict) else [wrapper.obs_rms]
+    seen = min(part.count for part in parts)
+    is_short = seen < (min(steps, 1) if is_given else steps)
+    if is_short and (is_given or wrapper.training or model._last_obs is None):
         raise ValueError(
-            f"the model was trained under VecNormalize, and lacks its statistics; {remedy} "
-            "(--vec-normalize)"
+            f"the VecNormalize has seen {seen:,.0f} observations, and the model trained on "
+            f"{steps:,}; {_GIVE_STATISTICS}"
         )
 
 
-def _was_normalised(model: Any) -> bool | None:
-    """Whether its observations were, or None if it shows only that it had a `VecNormalize`."""
+def _refuse_if_normalised(model: Any, may_be_only_rewards: bool) -> None:
+    """A model keeps its last observation, and under `VecNormalize` a raw one too."""
     last, raw = getattr(model, "_last_obs", None), getattr(model, "_last_original_obs", None)
     if raw is None:
-        return False
+        return
     if last is None or _flat(raw).min() < 0:  # A new environment clears `last`.
-        return False if hasattr(model, "replay_buffer") else None  # These always keep a `raw`.
-    if hasattr(model, "n_delta"):  # ARS keeps both forms of its very first observation.
-        return not np.array_equal(_flat(last), _flat(raw))
-    return bool(_flat(last).min() < 0)
+        if not (may_be_only_rewards or hasattr(model, "replay_buffer")):  # DQN always has a `raw`.
+            raise ValueError(
+                f"the model was trained under VecNormalize; {_GIVE_STATISTICS}, or if that "
+                "normalised only rewards, give wrappers=[] (--wrapper none)"
+            )
+        return
+    is_ars = hasattr(model, "n_delta")  # It keeps both forms of its very first observation.
+    if not np.array_equal(_flat(last), _flat(raw)) if is_ars else _flat(last).min() < 0:
+        raise ValueError(f"the model was trained under VecNormalize; {_GIVE_STATISTICS}")
 
 
 def _flat(observation: Any) -> Any:

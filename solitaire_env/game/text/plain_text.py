@@ -7,7 +7,6 @@ from solitaire_env.files import MAX_TEXT_BYTES
 from solitaire_env.game.cards import SUIT_LETTERS, SUIT_SYMBOLS
 
 WORD = re.compile(r"[\w*.:=?-]+")  # All else separates.
-FENCE = re.compile(r"(?m)^```\w*\s*?$")  # around text that was copied from Markdown
 _STYLES = re.compile(
     r"\x1b\[[0-9;]*m|[\ufe0e\ufe0f]|\*\*(\w[^*\n]{0,80})\*\*"
 )  # colour, emoji, bold
