@@ -1,15 +1,18 @@
 """The shipped weights, and the agents that play with them."""
 
+import pickle
+import runpy
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 import torch
 from solitaire_agents import CardPolicy, load_agent, load_pretrained, pretrained
-from solitaire_agents.baselines.pretrained import SHIPPED, shipped_file
+from solitaire_agents.baselines.pretrained import NEWEST, SHIPPED, shipped_file
 from solitaire_agents.networks.card_network import CardNetwork
 from solitaire_agents.networks.weights import load_weights, save_weights
-from support import DATA, HELPS, wins
+from support import DATA, HELPS, ROOT, wins
 
 from solitaire_env import Position, Variant, evaluate, observe
 
@@ -75,7 +78,7 @@ def test_load_pretrained_takes_each_shipped_name(name):
     assert ours.episodes == evaluate(load_agent(name), "EightOff-v0", DEALS[:4]).episodes
 
 
-def test_the_weights_of_0_2_0_still_transfer():
+def test_earlier_weights_transfer_too():
     policy = load_pretrained("SeahavenTowers-v0", transfer=True, name="pretrained-v2")
     old = load_weights(shipped_file("pretrained-v2", Variant.of("EightOff")))
     torch.testing.assert_close(policy.network.state_dict(), old.state_dict(), atol=0, rtol=0)
@@ -147,3 +150,17 @@ def test_loading_in_another_thread_leaves_a_sampling_policy_alone():
         while not beside.done():
             load_agent(run)
     assert beside.result().episodes == job().episodes
+
+
+def test_a_new_file_for_one_game_needs_no_new_code(tmp_path):
+    package = shutil.copytree(ROOT / "agents" / "solitaire_agents", tmp_path / "solitaire_agents")
+    folder, newer = package / "baselines" / "shipped", f"v{int(NEWEST.partition('-v')[2]) + 1}"
+    shutil.copy(folder / "HalfCell-v1.safetensors", folder / f"HalfCell-{newer}.safetensors")
+    found = runpy.run_path(str(package / "baselines" / "pretrained.py"))
+    for name in ("pretrained", f"pretrained-{newer}"):
+        assert len(found["SHIPPED"][name].policy_for("HalfCell").__self__.layers) == 4
+        same = found["shipped_file"](name, Variant.of("EightOff"))
+        assert same.name == shipped_file("pretrained", Variant.of("EightOff")).name
+    # A stored agent keeps the weights that it had.
+    assert len(found["_policy_for"]("HalfCell", "pretrained").__self__.layers) == 12
+    assert NEWEST.encode() in pickle.dumps(pretrained)

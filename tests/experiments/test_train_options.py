@@ -3,21 +3,25 @@
 import base64
 import json
 import re
+import runpy
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from solitaire_agents import SolitaireVecEnv, load_pretrained
+from solitaire_agents import SolitaireVecEnv, load_agent, load_pretrained
 from solitaire_agents.baselines.random import random_actions
+from solitaire_agents.runs import history_of
 from solitaire_agents.saved_models import load_model
 from solitaire_experiments import TrainSettings, train
 from solitaire_experiments.training.focus import priority_sample
 from solitaire_experiments.training.hard_starts import by_search, by_value, swapped
 from solitaire_experiments.training.logs import COLUMNS, Log, read_log
 from solitaire_experiments.training.settings_files import read_settings
+from support import DATA, ROOT
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from solitaire_env import Position, Variant, deal_numbers, solve
@@ -236,3 +240,34 @@ def test_sizes_beyond_the_limits_are_refused(refused):
         assert flags.split()[0][2:].replace("-", "_") in refused(f"train {MLP} {flags} --out x"), (
             flags
         )
+
+
+def test_weights_keep_the_runs_behind_them(solitaire, monkeypatch):
+    def history(source):
+        return history_of(load_agent(source).policy_for(Variant.of("HalfCell")))
+
+    assert solitaire(f"train HalfCell-v0 --init pretrained-v1 {TINY} --out first")[0] == 0
+    monkeypatch.setattr(sys, "argv", ["export", "first", "first.safetensors"])
+    runpy.run_path(str(ROOT / "experiments" / "fitting" / "export_weights.py"), run_name="__main__")
+    assert solitaire(f"train HalfCell-v0 --init first.safetensors {TINY} --out second")[0] == 0
+    stages = history(shutil.copy("second/latest.zip", "moved.zip"))
+    assert [(stage["settings"].get("init"), stage["shipped"]) for stage in stages] == [
+        (None, "pretrained-v1"),
+        ("pretrained-v1", None),
+        ("first.safetensors", None),
+    ]
+    assert stages[-1]["steps"] == int(read_log(Path("second"))[-1]["steps"])
+    assert history("pretrained-v1") == stages[:1]
+    assert history("search")[-1]["shipped"] == history("pretrained")[-1]["shipped"]
+    assert history("greedy") == []
+
+
+def test_a_stored_run_whose_deals_have_a_bare_comma_resumes(solitaire):
+    run = shutil.copytree(DATA / "v1" / "training", Path("run"))
+    settings = json.loads((run / "settings.json").read_text()) | {"deals": "70001-70100,617"}
+    (run / "settings.json").write_text(json.dumps(settings))
+    [stage] = history_of(load_model(run / "latest.zip"))
+    assert stage["settings"]["deals"] == "70001-70100, 617"
+    with pytest.warns(UserWarning, match="1 of the test deals"):
+        train(TrainSettings(**read_settings(run / "settings.json")), run, resume=True)
+    assert history_of(load_model(shutil.copy(run / "latest.zip", "moved.zip")))[0]["steps"] == 256

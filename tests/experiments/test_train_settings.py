@@ -241,8 +241,13 @@ def test_rounds_and_episodes_have_their_sizes(watch):
 @shows("minutes")
 def test_a_run_ends_with_the_round_that_spends_its_minutes(watch, monkeypatch):
     monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=count(step=10).__next__))
-    seen = watch(steps=None, minutes=0.75)
-    assert column(seen, "seconds") == [10, 20, 30, 40, 60]  # The last has the validation too.
+
+    def slow(report):
+        loop.time.monotonic()
+        return report
+
+    seen = watch(slow, steps=None, minutes=0.75, validations=3)
+    assert (column(seen, "seconds"), len(seen.reports)) == ([10, 20, 30, 40, 50], 3)
 
 
 @shows("batch_size", "epochs", "focus")
@@ -282,6 +287,7 @@ def test_the_seed_decides_the_weights_and_the_deals(watch):
 def test_the_device_and_the_threads_are_used_and_may_change_at_a_resume(watch):
     seen = watch(device="cpu:0", threads=2)
     assert (seen.model.device, torch.get_num_threads()) == (torch.device("cpu:0"), 2)
+    assert watch(out=seen.folder, device="cpu:0").model.num_timesteps == seen.model.num_timesteps
     again = watch(out=seen.folder, device="cpu", threads=1)
     assert (again.model.device, torch.get_num_threads()) == (torch.device("cpu"), 1)
 
