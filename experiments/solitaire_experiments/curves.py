@@ -21,6 +21,7 @@ _Rows: TypeAlias = dict[int, list[str]]  # the cells, by their line's number
 _MOST_BYTES = 64 * 2**20
 _MOST_TITLE_LINES = 100
 _CLOCK = 1e9  # Seconds beyond this are a time of day, counted from 1970.
+_LARGEST = {"steps": 1e18, "seconds": 1e11}  # A clock in milliseconds is past that.
 _TOTAL = "(global|total|num|env|environment|agent|train|trainer|training|time|sampled|lifetime)"
 _HEADINGS = {
     "steps": rf"(.* / )?({_TOTAL} ?)*steps?( {_TOTAL})*",
@@ -202,7 +203,7 @@ def _rates(cells: dict[int, str], point: str, in_percent: bool) -> dict[int, flo
 def _spent(cells: dict[int, str], point: str, x_name: str) -> dict[int, float]:
     spent = {line: _number(line, text, point) for line, text in cells.items()}
     for line, value in spent.items():
-        if not 0 <= value < 1e18 or (x_name == "steps" and not value.is_integer()):
+        if not 0 <= value < _LARGEST[x_name] or (x_name == "steps" and not value.is_integer()):
             raise ValueError(f"line {line}: {cells[line]!r:.40} is no number of {x_name}")
     if x_name == "seconds" and (start := min(spent.values(), default=0)) > _CLOCK:
         return {line: value - start for line, value in spent.items()}

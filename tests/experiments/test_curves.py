@@ -102,6 +102,11 @@ def test_evaluations_before_and_after_all_logged_times(tmp_path):
     np.testing.assert_allclose(read(tmp_path, text, "seconds"), [[2, 6], [0.1, 0.2]])
 
 
+def test_a_clock_in_milliseconds_is_not_read_as_seconds(tmp_path):
+    with pytest.raises(ValueError, match="no number of seconds"):
+        read(tmp_path, "Wall time,Step,Value/ 1790000000250,0,0.5", "seconds")
+
+
 def test_whole_seconds_may_repeat(tmp_path):
     curve = read(tmp_path, "seconds,win_rate/ 0,.1/ 0,.2/ 1,.3", "seconds")
     np.testing.assert_array_equal(curve, [[0, 0, 1], [0.1, 0.2, 0.3]])

@@ -42,14 +42,15 @@ class Layout:
         if is_labelled and as_columns and (labels == {"column"} or not may_be_rows):
             return tuple(line.cards for line in piles), cells
 
-        as_rows = [rows] * (may_be_rows and self._rows_are_built(filled, rows))
-        as_columns *= self._are_built([line.cards for line in filled])
+        as_rows = [rows] if may_be_rows and self._rows_are_built(filled, rows) else []
+        as_columns = as_columns if self._are_built([line.cards for line in filled]) else []
         deals = set(self._deals(filled))
         if may_be_rows and gaps(filled)[-1]:  # In a deal, only the line of its cells has gaps.
             last = tuple(n for n, own in enumerate(rows or ()) if len(own) == len(filled))
             deals = set() if as_rows or last not in ((), dealt) else deals
         if rows and self._are_under_numbers(filled, bool(as_rows)) and (as_rows or not deals):
             return rows, cells
+
         if not deals and self.cells is None and self.variant.cells and not is_labelled:
             raise self._refusal(piles, "are neither marked nor a fresh deal", _MARK_CELLS)
         # Under an empty header, a deal's cells could also be cards of the columns.
@@ -80,7 +81,9 @@ class Layout:
             return []
         # One wide space could be a slip of the hand. An empty field or several gaps cannot.
         gap_count = sum(gaps(filled)) if rows else 0
-        if gap_count > 1 or (gap_count and DELIMITER.search(filled[0].text)):
+        heights, fields = [*map(len, rows or ())], len(DELIMITER.split(filled[0].text))
+        is_table = fields >= width and heights != sorted(heights, reverse=True)
+        if gap_count > 1 or (gap_count and fields > 1) or is_table:
             return []
         if len(piles) == width:
             return [tuple(line.cards for line in piles)]
@@ -88,39 +91,32 @@ class Layout:
         first, last = self.lines.index(piles[0]), self.lines.index(piles[-1])
         spans = (self.lines[n : n + width] for n in range(max(last + 1 - width, 0), first + 1))
         ways = [tuple(line.cards for line in span if line) for span in spans]
-        is_padded = bool(rows) and any(0 in line.entries[1:] for line in filled)
-        return [*(way for way in ways if len(way) == width)] or [None] * (
-            not (gap_count or is_padded)
-        )
+        shows_gaps = gap_count or (rows and any(0 in line.entries[1:] for line in filled))
+        return [way for way in ways if len(way) == width] or ([] if shows_gaps else [None])
 
     def _deals(self, lines: list[Line]) -> Iterator[_Board]:
         """Each fresh deal that the lines could be. Its cells may be a bare first or last line."""
         width, dealt = self.variant.columns, self.variant.dealt_cells
-        piles, cells = [line.cards for line in lines], tuple(self.cells or ())
-        cards, labels = sum(piles, ()), {line.label for line in lines}
-        if len(cards) + sum(map(bool, cells)) != DECK_SIZE:
-            return
-        splits = [(cells, piles)]
-        if dealt and not cells:
-            splits = []
-            ends = [(lines[0], piles[1:]), (lines[-1], piles[:-1])]
-            if piles == _rows_of(cards, width) and not gaps(lines)[-1]:
-                last = list(cards[-len(dealt) :])
-                ends.append((Line(0, "", last), _rows_of(cards[: -len(dealt)], width)))
-            for line, rest in ends:
+        piles, labels = [line.cards for line in lines], {line.label for line in lines}
+        splits, cards = [(tuple(self.cells or ()), piles)], sum(piles, ())
+        if dealt and not self.cells:
+            for line, others in ((lines[0], lines[1:]), (lines[-1], lines[:-1])):
                 places = tuple(place for place, card in enumerate(line.entries) if card)
-                if places in (dealt, tuple(range(len(dealt)))):
-                    held = dict(zip(dealt, line.cards, strict=True))
-                    splits.append((tuple(held.get(n, 0) for n in range(max(dealt) + 1)), rest))
-        for own, rest in splits:
+                forms = {(each.label, 0 in each.entries[1 : len(each.cards)]) for each in others}
+                if places in (dealt, tuple(range(len(dealt)))) and len(forms) == 1:
+                    splits.append((_in_cells(dealt, line.cards), [each.cards for each in others]))
+            if piles == _rows_of(cards, width) and not gaps(lines)[-1]:  # They share the last row.
+                end = len(cards) - len(dealt)
+                splits.append((_in_cells(dealt, cards[end:]), _rows_of(cards[:end], width)))
+        for cells, rest in splits:
             cards = sum(rest, ())
-            columns = tuple(cards[column::width] for column in range(width))
-            if len(cards) + len(dealt) != DECK_SIZE:
-                continue
-            if rest == _rows_of(cards, width) and "column" not in labels:
-                yield columns, own
-            if [*map(len, rest)] == [*map(len, columns)] and not (self.numbers or "row" in labels):
-                yield tuple(rest), own
+            if sum(map(bool, cells)) == len(dealt) == DECK_SIZE - len(cards):
+                columns = tuple(cards[column::width] for column in range(width))
+                if rest == _rows_of(cards, width) and "column" not in labels:
+                    yield columns, cells
+                has_shape = list(map(len, rest)) == list(map(len, columns))
+                if has_shape and not self.numbers and "row" not in labels:
+                    yield tuple(rest), cells
 
     def _are_under_numbers(self, rows: list[Line], are_built: bool) -> bool:
         """Cells without their header must not pass for a last row that is unlike the others."""
@@ -146,6 +142,11 @@ class Layout:
             for above, row in pairwise(rows[self._depth - 1 :])
             for card in row.cards
         )
+
+
+def _in_cells(dealt: tuple[int, ...], cards: tuple[int, ...]) -> tuple[int, ...]:
+    held = dict(zip(dealt, cards, strict=False))
+    return tuple(held.get(cell, 0) for cell in range(max(dealt) + 1))
 
 
 def _rows_of(cards: tuple[int, ...], width: int) -> list[tuple[int, ...]]:

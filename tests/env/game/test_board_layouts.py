@@ -157,6 +157,11 @@ def test_deals_from_other_programs(name, game):
     assert Position.parse(game, sample(name)) == Position.deal(game, 100)
 
 
+def test_one_row_of_a_sheet_is_placed_by_its_empty_fields():
+    position = Position.parse("FreeCell", "Founds: C-K D-K H-Q S-Q\nFreecells:\n,,KS,KH,,,,\n")
+    assert list(map(len, position.columns)) == [0, 0, 1, 1, 0, 0, 0, 0]
+
+
 def test_json_from_markdown_with_foundations_by_suit():
     content = {"foundations": {"C": 13, "D": 13, "H": 13, "S": 12}, "tableau": [["KS"], *[[]] * 7]}
     assert Position.parse("FreeCell", f"```json\n{json.dumps(content)}\n```\n").cards_home == 51

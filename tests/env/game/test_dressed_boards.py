@@ -240,6 +240,13 @@ def test_a_last_line_unlike_the_numbered_rows_could_be_the_cells(last):
     assert len(Position.parse("FreeCell", f"FC:\n{text}").columns[0]) == 2
 
 
+def test_a_short_marked_column_is_not_taken_for_a_deals_cells():
+    _, cells, *columns, last = str(Position.deal("EightOff", 1_000_001)).splitlines()
+    short = ": " + " ".join(word for word in cells.split()[1:] if word != "-")
+    with pytest.raises(ValueError, match="begin the cells with 'Freecells:'"):
+        Position.parse("EightOff", "\n".join([short, *columns, last[2:]]))
+
+
 def test_a_dash_before_a_card_marks_rows_whatever_their_colons():
     rows = "3S TS 9D QH AC 4D AH -/9C 7S 6H JH JS KS 6S -/8S 2H KC 6C TC QD 8H -"
     rows += "/TD TH KH AS 5C 4S 4H -"
