@@ -194,7 +194,7 @@ class Games:
     def checked_actions(self, games: Array, actions: Any) -> Array:
         """An action for each of `games` that `step` can trust."""
         try:
-            given = np.asarray(actions)
+            given = encoding.array_of("actions", actions)
         except (ValueError, TypeError, RuntimeError) as error:
             raise ValueError(f"actions {reprlib.repr(actions)} are not an array: {error}") from None
         if given.shape != games.shape:
@@ -306,7 +306,7 @@ class Games:
             )
         return history.capacity(self.histories) - longest
 
-    def _state(self) -> tuple[Any, ...]:
+    def _state(self) -> tuple[Array, Array, Array, Array | None, Array, Any, Array]:
         records = self.tasks, self.boards, self.episodes, self.histories
         return *records, *self._listed, self._dealt_cells
 

@@ -49,7 +49,7 @@ def step_boards(
         ((33, 156), 845)
     """
     variant, auto_play = Variant.of(game), checks.flag("auto_play", auto_play)
-    boards, actions = np.asarray(boards), np.asarray(actions)
+    boards, actions = encoding.array_of("boards", boards), encoding.array_of("actions", actions)
     if boards.dtype.kind not in "iu":
         raise ValueError(f'boards must be "board" observations, in integers, not {boards.dtype}')
     codes, shape, last = board_codes(variant, boards), boards.shape[:-1], variant.num_actions - 1

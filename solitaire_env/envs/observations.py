@@ -123,7 +123,7 @@ def features_from_boards(game: str | Variant, boards: ArrayLike) -> Array:
         >>> features_from_boards("EightOff", boards).shape
         (1, 487)
     """
-    return observe(np.asarray(boards), game=Variant.of(game))[0]
+    return observe(encoding.array_of("boards", boards), game=Variant.of(game))[0]
 
 
 def positions_or_boards(
@@ -159,7 +159,7 @@ def checked_boards(variant: Variant, boards: ArrayLike) -> Array:
 
 def board_codes(variant: Variant, boards: ArrayLike) -> Array:
     """A (rows, size) int8 copy of "board" observations, which may not be positions."""
-    given = np.asarray(boards)
+    given = encoding.array_of("boards", boards)
     size = encoding.board_size(variant)
     if given.dtype.kind not in "iuf" or given.shape[-1:] != (size,):
         raise ValueError(

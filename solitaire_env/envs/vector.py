@@ -15,6 +15,7 @@ from solitaire_env.core import batch
 from solitaire_env.envs.base import BaseEnv
 from solitaire_env.envs.batch import MAX_GAMES, Games, Step, reset_options, step_limit
 from solitaire_env.envs.settings import KEYWORDS, RENDER_MODES, EnvKeywords, Settings
+from solitaire_env.game.encoding import array_of
 from solitaire_env.game.position import Position
 from solitaire_env.game.variants import RULE_KEYWORDS, STEP_LIMIT, Variant
 from solitaire_env.rendering import Renderer
@@ -265,7 +266,7 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
     def _chosen_games(self, reset_mask: Any) -> Array:
         if reset_mask is None:
             return np.ones(self.num_envs, np.bool_)
-        chosen = np.asarray(reset_mask)
+        chosen = array_of("reset_mask", reset_mask)
         if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,) or not chosen.any():
             raise ValueError(
                 f"reset_mask must be {self.num_envs} bools, at least one of them true, "

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.core.board import BOARD, SUITS
 from solitaire_env.game.cards import DECK, card_code, card_name, rank_of
@@ -30,6 +32,11 @@ class Piles:
             return self.columns[pile]
         card = self.cells[pile - len(self.columns)]
         return (card,) if card else ()
+
+
+def array_of(name: str, values: ArrayLike) -> Array:
+    """An argument as an array. NumPy would fill the memory with a long range."""
+    return np.asarray(checks.listed(name, values) if isinstance(values, range) else values)
 
 
 def board_size(variant: Variant) -> int:

@@ -80,7 +80,7 @@ def observation_layout(
 
 def piles_in(variant: Variant, observation: ArrayLike) -> Piles:
     """The piles that one observation of any kind shows. They may not be a valid deck."""
-    values = np.asarray(observation)
+    values = encoding.array_of("observation", observation)
     for name, kind in OBSERVATIONS.items():
         if values.dtype.kind in "iuf" and values.shape == kind.shape(variant):
             if not ((values >= 0) & (values <= kind.high)).all():
