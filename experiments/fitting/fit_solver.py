@@ -21,7 +21,7 @@ from torch.nn import functional as F
 from solitaire_env import DEALS, Position, Variant
 from solitaire_env.aliases import Array
 from solitaire_env.compiler.decorators import kernel
-from solitaire_env.core.board import CARD_END, KEY_WORDS
+from solitaire_env.core.board import CARD_END
 from solitaire_env.core.rules import MAX_MOVES, list_moves
 from solitaire_env.solver.best_first import Search
 from solitaire_env.solver.kernels import search
@@ -107,7 +107,7 @@ def list_traits(
 
 
 def scratch(done: Search) -> tuple[Array, Array, Array, Array]:
-    tallies, tallied = np.zeros(TALLIES, TALLY), np.zeros(KEY_WORDS, np.int64)
+    tallies, tallied = np.zeros(TALLIES, TALLY), np.zeros(CARD_END, np.int8)
     return done.boards, tallies, tallied, np.empty(CARD_END, np.int8)
 
 

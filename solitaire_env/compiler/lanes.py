@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numba
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba.core.cgutils import get_or_insert_function, unpack_tuple
+from numba.core.cgutils import alloca_once_value, get_or_insert_function, unpack_tuple
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -139,7 +139,9 @@ def _picked(builder: Any, entries: Any, places: Any) -> Any:
 
 def _lane_at(_: Any, lanes: Any, lane: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.sext(builder.extract_element(*values), ir.IntType(64))
+        # Through memory, or LLVM would work out this one lane anew from all that went into it.
+        kept = builder.bitcast(alloca_once_value(builder, values[0]), ir.IntType(16).as_pointer())
+        return builder.zext(builder.load(builder.gep(kept, [values[1]])), ir.IntType(64))
 
     return numba.int64(lanes, numba.intp), generate
 
@@ -230,6 +232,7 @@ read_lanes: Any = intrinsic(_read_lanes)
 # `table[places & 63]`, for a record's field of int8, and anything at all past its end. It may read
 # 64 bytes, so they must lie within the record.
 look_up: Any = intrinsic(_look_up)
+# One lane, read as unsigned
 lane_at: Any = intrinsic(_lane_at)
 least: Any = intrinsic(_least)
 # 0 to LANES - 1

@@ -3,8 +3,9 @@
 import numpy as np
 
 from solitaire_env.aliases import Array
-from solitaire_env.compiler.decorators import helper, kernel
-from solitaire_env.core.board import DECK_SIZE, KEY_WORDS, Board, copy, load, store
+from solitaire_env.compiler.decorators import kernel
+from solitaire_env.compiler.memory import fill
+from solitaire_env.core.board import DECK_SIZE, KEY_WORDS, copy, load, store
 from solitaire_env.core.card_view import card_action_of
 from solitaire_env.core.episode import reward_for
 from solitaire_env.core.rules import (
@@ -67,12 +68,6 @@ def step_codes(
     return -1
 
 
-@helper
-def _write_key(board: Board, key: Array) -> None:
-    for word in range(KEY_WORDS):
-        key[word] = board.words[word]
-
-
 @kernel
 def count_children(boards: Array, codes: Array, moves: Array, counts: Array, keys: Array) -> int:
     """Write each row's key and number of children. Returns the first invalid row, or -1."""
@@ -82,7 +77,7 @@ def count_children(boards: Array, codes: Array, moves: Array, counts: Array, key
         if not is_valid(board):
             return row
         counts[row] = list_moves(board, moves, True)
-        _write_key(board, keys[row])
+        fill(keys[row], board.words, KEY_WORDS)
     return -1
 
 
@@ -109,6 +104,6 @@ def write_children(
             if auto_play:
                 play_safe_moves(child, scratch[1], 0)
             store(child, children[written])
-            _write_key(child, keys[written])
+            fill(keys[written], child.words, KEY_WORDS)
             won[written] = child.cards_home == DECK_SIZE
             written += 1

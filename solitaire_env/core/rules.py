@@ -40,7 +40,7 @@ NO_MOVE = 0
 
 _DESTINATION_SHIFT, _COUNT_SHIFT = 5, 10
 _ANY_PLACE = 127  # in a list of moves
-_ANY_ACTION, _ANY_COUNT = 511, 15
+_ANY_COUNT = 15
 _ALL_LANES = (1 << LANES) - 1
 _EVEN_BITS = 0x55555
 
@@ -104,11 +104,11 @@ def _append(moves: Array, listed: int, candidates: Lanes, legal: int) -> int:
 
 @helper
 def _list_moves_home(board: Board, moves: Array) -> int:
-    listed = 0
+    listed, home = 0, board.piles
     for suit in range(SUITS):
         card = next_home(board, suit)
         source = board.pile[card & ANY_CARD] & ANY_PILE
-        moves[listed] = pack(source, board.piles, 1)
+        moves[listed] = pack(source, home, 1)
         listed += board.top[source] == card
     return listed
 
@@ -263,6 +263,6 @@ def write_mask(board: Board, moves: Array, listed: int, mask: Array) -> None:
     while start < listed:
         actions = action_of(board, read_lanes(moves, start)) & (lane_numbers() < listed - start)
         for lane in range(LANES):
-            mask[lane_at(actions, lane) & _ANY_ACTION] = 1
+            mask[lane_at(actions, lane)] = 1
         start += LANES
     mask[0] = 0

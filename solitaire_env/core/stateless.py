@@ -12,12 +12,14 @@ from solitaire_env.core.board import Board, load, store
 from solitaire_env.core.card_view import card_action_of
 from solitaire_env.core.deal import deal
 from solitaire_env.core.rules import (
+    NO_MOVE,
     action_of,
+    count_of,
+    find_move,
     list_moves,
     longest_run,
     play,
     play_safe_moves,
-    unpack,
 )
 
 
@@ -36,8 +38,7 @@ def legal_moves(boards: Array, codes: Array, moves: Array, counts: Array) -> int
     load(board, codes)
     listed = list_moves(board, moves, False)
     for number in range(listed):
-        _, _, counts[number] = unpack(moves[number])
-        moves[number] = action_of(board, moves[number])
+        moves[number], counts[number] = action_of(board, moves[number]), count_of(moves[number])
     return listed
 
 
@@ -46,12 +47,11 @@ def play_action(boards: Array, codes: Array, action: int, moves: Array, out: Arr
     """Write the position after `action`, or return False if it is illegal."""
     board = boards[0]
     load(board, codes)
-    for number in range(list_moves(board, moves, False)):
-        if action_of(board, moves[number]) == action:
-            play(board, moves[number])
-            store(board, out)
-            return True
-    return False
+    move = find_move(board, moves, list_moves(board, moves, False), action)
+    if move != NO_MOVE:
+        play(board, move)
+        store(board, out)
+    return move != NO_MOVE
 
 
 @kernel

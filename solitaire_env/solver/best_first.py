@@ -7,7 +7,6 @@ from importlib import resources
 import numpy as np
 
 from solitaire_env.aliases import Array
-from solitaire_env.core.board import DECK_SIZE
 from solitaire_env.game import encoding
 from solitaire_env.game.position import Position, stack_codes
 from solitaire_env.game.supermoves import expand
@@ -16,7 +15,6 @@ from solitaire_env.solver.kernels.estimate import TALLIES, TALLY
 from solitaire_env.solver.tables import Tables
 
 _FIRST_CAPACITY = 2048
-_USUAL_LENGTH = 256
 _SLICE = 20_000  # Ctrl-C waits for a kernel, so none may run for long.
 
 
@@ -65,7 +63,7 @@ class Search:
         self._codes = stack_codes([position])[0]
         fresh = _fresh_state(max_states, beam_width, not position.variant.supermoves)
         self._state = np.frombuffer(bytearray(fresh), search.SEARCH)
-        self._outcome, self._is_eager = search.PAUSED, beam_width == 0
+        self._outcome, self._forcing = search.PAUSED, search.SAFE if beam_width else search.EAGER
         self.tables = Tables.empty(min(max_states, _FIRST_CAPACITY), search.NODE)
         self._queue = np.empty(len(self.tables.keys), np.int64)
 
@@ -100,20 +98,18 @@ class Search:
 
     def write_steps(self, steps: Array) -> int:
         """Write the win that `run` found as steps, as many as fit, and return how many."""
-        return min(search.winning_steps(self._state, self.tables.nodes, steps), len(steps))
+        found = self.tables.steps_to(self.stored - 1)[: len(steps)]
+        steps[: len(found)] = found
+        return len(found)
 
     def actions(self) -> tuple[int, ...]:
         """The win that `run` found, under the position's own rules."""
-        steps = np.empty(_USUAL_LENGTH, np.int16)
-        while (length := search.winning_steps(self._state, self.tables.nodes, steps)) > len(steps):
-            steps = np.empty(length, np.int16)
-        played, counts = np.empty((2, length + DECK_SIZE), np.int16)
-        length = search.trace(self.boards, self._codes, self._is_eager, steps, played, counts)
-        position, actions = self._position, played[:length].tolist()
+        position, win = self._position, self.stored - 1
+        actions, counts = self.tables.moves_to(win, self.boards[-1:], self._codes, self._forcing)
         if position.variant.supermoves:
             return tuple(actions)
         singles = []
-        for action, count in zip(actions, counts.tolist(), strict=False):
+        for action, count in zip(actions, counts, strict=True):
             for single in expand(position, *position.variant.pair(action), count):
                 singles.append(single)
                 position = position.play(single)

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solitaire_env.core.board import CELL, DECK_SIZE, FLOOR, HOME
+from solitaire_env.core.board import DECK_SIZE
 from solitaire_env.game import encoding
 from solitaire_env.game.position import Position, stack_codes
 from solitaire_env.solver.kernels import shortest, shortest_bound
-from solitaire_env.solver.kernels.search import FOUND, FULL, PAUSED
-from solitaire_env.solver.kernels.steps import card_of, support_of
+from solitaire_env.solver.kernels.search import FOUND, FULL, PAUSED, SAFE, UNFORCED
 from solitaire_env.solver.tables import Tables
 
 _FIRST_CAPACITY = 16_384
@@ -45,7 +44,8 @@ class _Search:
     """One search and its memory, which grows as needed up to `max_states`."""
 
     def __init__(self, position: Position, max_states: int, ceiling: int, is_relaxed: bool) -> None:
-        self._position, self._max_states, self._is_relaxed = position, max_states, is_relaxed
+        self._max_states, self._forcing = max_states, SAFE if is_relaxed else UNFORCED
+        self._start = encoding.new_boards(position.variant, 2), stack_codes([position])[0]
         self._state = np.zeros(1, shortest.SEARCH)
         self._state["is_relaxed"], self._state["ceiling"] = is_relaxed, shortest.MOVE * ceiling
         self._tables = Tables.empty(min(max_states, _FIRST_CAPACITY), shortest.NODE)
@@ -65,12 +65,7 @@ class _Search:
         return bool(self._tables.nodes["cost"][self._state["win"][0]] & shortest.SPLIT)
 
     def run(self) -> int:
-        fixed = (
-            self._state,
-            encoding.new_boards(self._position.variant, 2),
-            stack_codes([self._position])[0],
-            np.zeros(1, shortest_bound.BOUND),
-        )
+        fixed = self._state, *self._start, np.zeros(1, shortest_bound.BOUND)
         answers = shortest_bound.new_answers(len(self._tables.keys))
         while True:
             outcome = shortest.explore(*fixed, answers, *self._tables, _SLICE)
@@ -82,30 +77,4 @@ class _Search:
 
     def actions(self) -> tuple[int, ...]:
         """The win that `run` found."""
-        steps, node = [], self._tables.nodes[self._state["win"][0]]
-        while node["parent"] >= 0:
-            steps.append(int(node["step"]))
-            node = self._tables.nodes[node["parent"]]
-        position, actions = self._position, []
-        while not position.is_won:
-            safe = position.safe_actions() if self._is_relaxed else []
-            for action in safe or [_action_for(position, steps.pop())]:
-                actions.append(action)
-                position = position.play(action)
-        return tuple(actions)
-
-
-def _action_for(position: Position, step: int) -> int:
-    card, support = card_of(step), support_of(step)
-    columns, cells = position.columns, position.cells
-    piles = [*columns, *((held,) for held in cells)]
-    pile_of = {held: number for number, pile in enumerate(piles) for held in pile}
-    if support == HOME:
-        destination = len(piles)
-    elif support == CELL:
-        destination = len(columns) + cells.index(0)
-    elif support == FLOOR:
-        destination = columns.index(())
-    else:
-        destination = pile_of[support]
-    return position.variant.action(pile_of[card], destination)
+        return tuple(self._tables.moves_to(self._state["win"][0], *self._start, self._forcing)[0])

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from solitaire_env.aliases import Array
-from solitaire_env.core.board import KEY_WORDS
-from solitaire_env.solver.kernels import seen
+from solitaire_env.core.board import DECK_SIZE, KEY_WORDS
+from solitaire_env.solver.kernels import search, seen
 
 _GROWTH = 4
 _SLICE = 50_000  # Ctrl-C waits for a kernel, so none may run for long.
@@ -32,3 +32,14 @@ class Tables(NamedTuple):
             larger.keys[part], larger.nodes[part] = self.keys[part], self.nodes[part]
             seen.reindex(larger.keys, larger.buckets, part.start, part.stop)
         return larger
+
+    def steps_to(self, node: int) -> Array:
+        """The steps that lead from the root to this row."""
+        steps = np.empty(len(self.nodes), np.int16)
+        return steps[search.write_steps(self.nodes, node, steps) :]
+
+    def moves_to(self, win: int, boards: Array, codes: Array, forcing: int) -> list[list[int]]:
+        """The actions from the root's `codes` to a won row, and the cards that each carries."""
+        steps = self.steps_to(win)
+        moves = np.empty((2, len(steps) + DECK_SIZE), np.int16)
+        return list(moves[:, : search.trace(boards, codes, forcing, steps, moves)].tolist())

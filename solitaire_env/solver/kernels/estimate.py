@@ -13,12 +13,13 @@ import numpy as np
 from solitaire_env.aliases import Array
 from solitaire_env.compiler.bits import lowest_bit
 from solitaire_env.compiler.decorators import helper
+from solitaire_env.compiler.lanes import LANES, lane_bits, read_lanes
+from solitaire_env.compiler.memory import fill
 from solitaire_env.core.board import (
     ANY_CARD,
     ANY_PILE,
     CARD_END,
     DECK_SIZE,
-    KEY_WORDS,
     KING,
     SUITS,
     Board,
@@ -160,12 +161,12 @@ def _tally_card(board: Board, card: int, beneath: Tally, tally: Tally) -> None:
 
 @helper
 def update_tallies(board: Board, tallies: Array, tallied: Array) -> None:
-    """Bring the tallies from the position with the key `tallied`, or zeros, to this board."""
+    """Bring the tallies from the position whose `under` is `tallied`, or zeros, to this board."""
     moved = 0  # a bit for each card that lies on something else now
-    for word in range(KEY_WORDS):
-        difference = board.words[word] ^ tallied[word]
-        tallied[word] = board.words[word]
-        moved |= _nonzero_bytes(difference) << (8 * word)
+    for start in range(0, CARD_END, LANES):
+        first = min(start, CARD_END - LANES)
+        moved |= lane_bits(read_lanes(board.under, first) ^ read_lanes(tallied, first)) << first
+    fill(tallied, board.under, CARD_END)
     while moved:
         card = lowest_bit(moved)
         moved &= moved - 1
@@ -178,15 +179,6 @@ def update_tallies(board: Board, tallies: Array, tallied: Array) -> None:
                 _tally_card(board, card, tallies[beneath], tallies[card])
                 moved &= ~(1 << card)
                 beneath = card
-
-
-@helper
-def _nonzero_bytes(word: int) -> int:
-    """A bit for each byte that is not zero, where all bytes are below 64."""
-    carries = ((word + 0x3F3F3F3F3F3F3F3F) >> 6) & 0x0101010101010101
-    carries |= carries >> 7
-    carries |= carries >> 14
-    return (carries | (carries >> 28)) & 0xFF
 
 
 @helper

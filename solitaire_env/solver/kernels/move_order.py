@@ -20,12 +20,12 @@ from solitaire_env.core.board import (
     SUITS,
     Board,
     next_home,
+    occupied_piles,
     rank_of,
     suit_of,
 )
 from solitaire_env.core.rules import head_of, unpack
 from solitaire_env.solver.kernels.estimate import CLUBS, breaks_in
-from solitaire_env.solver.kernels.steps import full_cells, full_columns
 
 Survey: TypeAlias = Any  # one record of dtype SURVEY
 
@@ -60,7 +60,7 @@ def _in_building_suits(board: Board, cards: int) -> int:
 def take_survey(board: Board, tallies: Array, laid: int, bared: int, survey: Survey) -> None:
     """Survey a tallied board, whose last move laid one card and bared another."""
     tops = seconds = movable = 0
-    piles = full_columns(board) | full_cells(board)
+    piles = occupied_piles(board)
     while piles:
         pile, piles = lowest_bit(piles) & ANY_PILE, piles & (piles - 1)
         top, is_column = board.top[pile] & ANY_CARD, pile < board.columns

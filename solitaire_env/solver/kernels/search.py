@@ -12,6 +12,7 @@ from solitaire_env.aliases import Array
 from solitaire_env.compiler.bits import count_bits, lowest_bit
 from solitaire_env.compiler.decorators import helper, kernel
 from solitaire_env.compiler.lanes import LANES, lane_bits, read_lanes
+from solitaire_env.compiler.memory import fill
 from solitaire_env.core.board import (
     ANY_CARD,
     CARD_END,
@@ -74,6 +75,7 @@ Search: TypeAlias = Any  # one record of dtype SEARCH
 Node: TypeAlias = Any  # one record of dtype NODE
 
 PAUSED, FOUND, EXHAUSTED, FULL, CRAMPED = range(5)  # CRAMPED asks for larger tables.
+UNFORCED, SAFE, EAGER = range(3)  # which forced moves a search plays between its steps
 
 NETWORK = np.dtype(
     [
@@ -108,7 +110,7 @@ SEARCH = np.dtype(
         ("frontier", frontier.FRONTIER),
         ("beam_cost", np.int64),
         ("beam_used", np.int64),
-        ("tallied", np.int64, KEY_WORDS),  # the key of the position that was expanded last
+        ("tallied", np.int8, CARD_END),  # `under` of the position that was expanded last
         ("survey", SURVEY),
         ("ranked", np.int64, MAX_MOVES),  # a penalty in the high bits, and a move in the low ones
         ("crowds", np.int32, _CROWDS),  # how many positions of each kind have been stored
@@ -143,8 +145,7 @@ def _cards_on(board: Board, support: int) -> int:
 @helper
 def restore(board: Board, key: Array, above: Array) -> None:
     """Lay out the position that has this key."""
-    for word in range(KEY_WORDS):
-        board.words[word] = key[word]
+    fill(board.words, key, KEY_WORDS)
     for card in range(CARD_END):
         above[card] = 0
     for card in range(FIRST_CARD, CARD_END):
@@ -341,34 +342,27 @@ def clear_for_next(searches: Array, keys: Array, index: Array, was_lost: bool) -
 
 
 @kernel
-def winning_steps(searches: Array, nodes: Array, steps: Array) -> int:
-    """Write the steps from the root to the win, as many as fit. Returns how many there are."""
-    search = searches[0]
-    node, length = search.stored - 1, 0
-    while node > search.root:
-        node, length = nodes[node].parent, length + 1
-    node = search.stored - 1
-    for place in range(length - 1, -1, -1):
-        if place < len(steps):
-            steps[place] = nodes[node].step
-        node = nodes[node].parent
-    return length
+def write_steps(nodes: Array, node: int, steps: Array) -> int:
+    """Fill the end of `steps` with those from the root to `node`, and return where they start."""
+    start = len(steps)
+    while nodes[node].parent >= 0:
+        start -= 1
+        steps[start], node = nodes[node].step, nodes[node].parent
+    return start
 
 
 @kernel
-def trace(
-    boards: Array, codes: Array, is_eager: bool, steps: Array, actions: Array, counts: Array
-) -> int:
+def trace(boards: Array, codes: Array, forcing: int, steps: Array, moves: Array) -> int:
     """Replay `steps` from `codes`. Writes each move's action and cards, and returns how many."""
-    board = boards[RECENT]
+    board = boards[0]
     load(board, codes)
     played = followed = 0
     while board.cards_home < DECK_SIZE:
-        move = forced_move(board, is_eager)
+        move = NO_MOVE if forcing == UNFORCED else forced_move(board, forcing == EAGER)
         if move == NO_MOVE:
             move = move_of(board, steps[followed])
             followed += 1
-        actions[played], counts[played] = action_of(board, move), count_of(move)
+        moves[0, played], moves[1, played] = action_of(board, move), count_of(move)
         play(board, move)
         played += 1
     return played

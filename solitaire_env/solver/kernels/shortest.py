@@ -18,17 +18,10 @@ from solitaire_env.aliases import Array
 from solitaire_env.compiler.bits import lowest_bit
 from solitaire_env.compiler.decorators import helper, kernel
 from solitaire_env.core.board import CARD_END, DECK_SIZE, FIRST_CARD, HOME, Board, copy, load
-from solitaire_env.core.rules import (
-    MAX_MOVES,
-    list_moves,
-    longest_run,
-    pack,
-    play,
-    play_safe_moves,
-)
+from solitaire_env.core.rules import MAX_MOVES, list_moves, longest_run, pack, play
 from solitaire_env.solver.kernels import seen, shortest_bound
 from solitaire_env.solver.kernels.search import EXHAUSTED, FOUND, FULL, PAUSED, restore
-from solitaire_env.solver.kernels.steps import card_of, step_of, support_of
+from solitaire_env.solver.kernels.steps import card_of, settle, step_of, support_of
 
 Search: TypeAlias = Any  # one record of dtype SEARCH
 
@@ -53,7 +46,6 @@ SEARCH = np.dtype(
         ("first_order", np.int64),  # no queued node has a lower one
         ("queues", np.int32, _ORDERS),  # by order: the node that was queued last
         ("moves", np.int16, MAX_MOVES + DECK_SIZE),  # Each split has a different card at its head.
-        ("safe", np.int16, DECK_SIZE),
         ("above", np.int8, CARD_END),
     ],
     align=True,
@@ -122,7 +114,7 @@ def _list_splits(board: Board, moves: Array, listed: int) -> int:
 def _store(search: Search, keys: Array, index: Array, nodes: Array, board: Board) -> int:
     """The row of this position, once a relaxed search has sent its safe cards home."""
     if search.is_relaxed:
-        play_safe_moves(board, search.safe, 0)
+        settle(board, False)
     bucket = seen.find(keys, index, board.words)
     if not index[bucket]:
         seen.add(keys, index, board.words, bucket, search.stored)

@@ -21,11 +21,11 @@ from solitaire_env.aliases import Array
 from solitaire_env.compiler.bits import count_bits, has_bit
 from solitaire_env.compiler.decorators import helper
 from solitaire_env.core.board import CARD_END, FIRST_CARD, SUITS, Board, builds_on, card_at, suit_of
+from solitaire_env.solver.kernels.estimate import CLUBS
 
 Bound: TypeAlias = Any  # one record of dtype BOUND
 Answer: TypeAlias = Any  # one record of dtype ANSWER
 
-_CLUBS = 0x0011_1111_1111_1110
 _DEEPEST = 64  # Each level of the search but one pays for a card.
 _NO, _YES, _OPEN = range(3)
 
@@ -102,7 +102,7 @@ def _read(bound: Bound, rules: Board, under: Array) -> tuple[int, int]:
 
     certain = doubtful = 0
     for card in range(FIRST_CARD, CARD_END):
-        own_suit, lower = _CLUBS << suit_of(card), (1 << card) - 1
+        own_suit, lower = CLUBS << suit_of(card), (1 << card) - 1
         is_certain = (bound.covered[card] & own_suit & lower) != 0
         bound.covered[card] &= ~own_suit
         certain += is_certain

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import positions
 
 from solitaire_env.compiler.decorators import kernel
-from solitaire_env.core.board import KEY_WORDS, load
+from solitaire_env.core.board import CARD_END, load
 from solitaire_env.game import encoding
 from solitaire_env.game.position import stack_codes
 from solitaire_env.solver.kernels import estimate
@@ -97,7 +97,7 @@ def count_child(boards, codes, destination, tallies, tallied, counts):
 def test_tallies_equal_naive_counts_as_a_search_jumps_about(start, seed):
     rules, rng, met = start.variant, np.random.default_rng(seed), [start]
     boards, counts = encoding.new_boards(rules, 2), np.empty(estimate.COUNTS, np.float32)
-    tallies, tallied = np.zeros(estimate.TALLIES, estimate.TALLY), np.zeros(KEY_WORDS, np.int64)
+    tallies, tallied = np.zeros(estimate.TALLIES, estimate.TALLY), np.zeros(CARD_END, np.int8)
     for _ in range(8):
         parent = met[rng.integers(len(met) // 2, len(met))]
         if not parent.legal_actions():
