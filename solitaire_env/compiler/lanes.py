@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numba
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba.core.cgutils import alloca_once_value, get_or_insert_function, unpack_tuple
+from numba.core.cgutils import get_or_insert_function, unpack_tuple
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -21,6 +22,8 @@ _LONGEST_TABLE = 64
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(16), LANES)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
+# By a set of eight lanes, a bit for each: the places of their bytes, and then those of the others.
+_ORDERS = np.argsort(~np.arange(256)[:, None] >> np.arange(LANES) // 2 & 1, kind="stable")
 _INSTRUCTIONS = {
     operator.add: "add",
     operator.sub: "sub",
@@ -137,11 +140,25 @@ def _picked(builder: Any, entries: Any, places: Any) -> Any:
     return found
 
 
+def _append_lanes(_: Any, array: Any, start: Any, lanes: Any, chosen: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        out, end, vector, bits = values
+        orders = context.insert_const_bytes(builder.module, _ORDERS.astype(np.int8).tobytes())
+        for first in 0, LANES // 2:
+            half = _shuffled(builder, vector, vector, range(first, first + LANES // 2))
+            some = builder.and_(builder.lshr(bits, bits.type(first)), bits.type(255))
+            order = builder.gep(builder.bitcast(orders, _BYTES.as_pointer()), [some])
+            packed = _picked(builder, builder.bitcast(half, _BYTES), builder.load(order, align=1))
+            builder.store(packed, _address(context, builder, array, out, end, _BYTES), align=1)
+            end = builder.add(end, builder.ctpop(some))
+        return end
+
+    return numba.int64(array, numba.int64, lanes, numba.int64), generate
+
+
 def _lane_at(_: Any, lanes: Any, lane: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        # Through memory, or LLVM would work out this one lane anew from all that went into it.
-        kept = builder.bitcast(alloca_once_value(builder, values[0]), ir.IntType(16).as_pointer())
-        return builder.zext(builder.load(builder.gep(kept, [values[1]])), ir.IntType(64))
+        return builder.zext(builder.extract_element(*values), ir.IntType(64))
 
     return numba.int64(lanes, numba.intp), generate
 
@@ -232,6 +249,9 @@ read_lanes: Any = intrinsic(_read_lanes)
 # `table[places & 63]`, for a record's field of int8, and anything at all past its end. It may read
 # 64 bytes, so they must lie within the record.
 look_up: Any = intrinsic(_look_up)
+# Writes the lanes that have a bit in `chosen` from `array[start]` on, as int16, and returns where
+# they end. It may spoil the eight places after that.
+append_lanes: Any = intrinsic(_append_lanes)
 # One lane, read as unsigned
 lane_at: Any = intrinsic(_lane_at)
 least: Any = intrinsic(_least)

@@ -8,7 +8,7 @@ from solitaire_env.compiler.bits import lowest_bit
 from solitaire_env.compiler.decorators import helper, inlined_helper
 from solitaire_env.compiler.lanes import (
     LANES,
-    Lanes,
+    append_lanes,
     lane_at,
     lane_bits,
     lane_numbers,
@@ -35,13 +35,12 @@ from solitaire_env.core.board import (
     put_home,
 )
 
-MAX_MOVES = 7 * LANES  # 104 with ten columns and eight empty cells, rounded up for `find_move`
+MAX_MOVES = 7 * LANES  # 104 with ten columns and eight empty cells, and 8 that lanes may touch
 NO_MOVE = 0
 
 _DESTINATION_SHIFT, _COUNT_SHIFT = 5, 10
 _ANY_PLACE = 127  # in a list of moves
 _ANY_COUNT = 15
-_ALL_LANES = (1 << LANES) - 1
 _EVEN_BITS = 0x55555
 
 
@@ -93,16 +92,6 @@ def longest_run(board: Board, onto_empty: bool) -> int:
 
 
 @helper
-def _append(moves: Array, listed: int, candidates: Lanes, legal: int) -> int:
-    """List the candidates that have a bit in `legal`."""
-    while legal:
-        moves[listed & _ANY_PLACE] = lane_at(candidates, lowest_bit(legal))
-        listed += 1
-        legal &= legal - 1
-    return listed
-
-
-@helper
 def _list_moves_home(board: Board, moves: Array) -> int:
     listed, home = 0, board.piles
     for suit in range(SUITS):
@@ -128,7 +117,8 @@ def _list_moves_onto_cards(board: Board, moves: Array, listed: int) -> int:
         sources = look_up(board.pile, cards)
         counts = cards_from(board, cards)
         fits = counts <= least(look_up(board.run, look_up(board.top, sources)), limit)
-        listed = _append(moves, listed, pack(sources, columns, counts), lane_bits(fits) & untried)
+        legal = lane_bits(fits) & untried
+        listed = append_lanes(moves, listed, pack(sources, columns, counts), legal)
         untried >>= LANES
         places = places + LANES
     return listed
@@ -145,16 +135,14 @@ def _list_moves_to_empty_column(
     while untried:
         tops = look_up(board.top, sources)
         counts = least(look_up(board.run, tops), limit)
-        legal = (
-            untried & lane_bits((tops >> 2) + counts - 1 == KING)
-            if board.kings_only
-            else untried & _ALL_LANES
-        )
+        legal = untried
+        if board.kings_only:
+            legal &= lane_bits((tops >> 2) + counts - 1 == KING)
         if distinct:
             legal &= ~lane_bits(
                 (sources < board.columns) & (counts == look_up(board.height, sources))
             )
-        listed = _append(moves, listed, pack(sources, destination, counts), legal)
+        listed = append_lanes(moves, listed, pack(sources, destination, counts), legal)
         untried >>= LANES
         sources = sources + LANES
     return listed
@@ -176,11 +164,8 @@ def list_moves(board: Board, moves: Array, distinct: bool) -> int:
         listed = _list_moves_to_empty_column(board, moves, listed, column, distinct)
         empty_columns &= 0 if distinct else empty_columns - 1
     while empty_cells:
-        cell, remaining = lowest_bit(empty_cells), sources
-        while remaining:
-            moves[listed & _ANY_PLACE] = pack(lowest_bit(remaining), cell, 1)
-            listed += 1
-            remaining &= remaining - 1
+        to_cell = pack(lane_numbers(), lowest_bit(empty_cells), 1)
+        listed = append_lanes(moves, listed, to_cell, sources)
         empty_cells &= 0 if distinct else empty_cells - 1
     return listed
 

@@ -227,16 +227,6 @@ def _next_ranked(ranked: Array, start: int, stop: int) -> tuple[int, int]:
     return best >> _MOVE_BITS, best & _LAST_MOVE
 
 
-@helper
-def _bucket_after(board: Board, step: int, keys: Array, index: Array) -> int:
-    """A step changes one byte of the key, so a repeat shows without playing it."""
-    card = card_of(step)
-    support, board.under[card] = board.under[card], support_of(step)
-    bucket = seen.find(keys, index, board.words)
-    board.under[card] = support
-    return bucket
-
-
 @kernel
 def explore(
     searches: Array,
@@ -290,7 +280,7 @@ def explore(
         update_tallies(board, tallies, search.tallied)
         is_ranked = is_eager and search.stored - search.root <= _UNRANKED_AFTER
         listed = _rank_moves(search, network, board, tallies, nodes[node], is_ranked)
-        least_penalty, priority, has_child = 0, 0, False
+        hashed, least_penalty, priority, has_child = seen.hash_of(board.words), 0, 0, False
         for number in range(listed):
             penalty, move = _next_ranked(search.ranked, number, listed * is_ranked)
             least_penalty = least_penalty if number else penalty
@@ -301,8 +291,10 @@ def explore(
                 wait = _DIVE_WAIT + _DIVE_WAIT_BY_DOUBT * doubt
                 frontier.push(search.frontier, queue, max(own_priority, priority) + wait, node)
                 break
+            # A step changes one byte of the key, so a repeat shows without playing it.
             step = step_of(board, move)
-            bucket = _bucket_after(board, step, keys, index)
+            flips = board.under[card_of(step)] ^ support_of(step)
+            bucket = seen.find_near(keys, index, board.words, hashed, card_of(step), flips)
             if index[bucket]:
                 continue
             child = boards[search.stored % RECENT]

@@ -9,6 +9,7 @@ import numpy as np
 
 from solitaire_env.aliases import Array
 from solitaire_env.compiler.decorators import helper, kernel
+from solitaire_env.compiler.memory import fill
 from solitaire_env.core.board import KEY_WORDS
 
 _MULTIPLIERS = np.array(
@@ -32,32 +33,46 @@ def index_size(rows: int) -> int:
 
 
 @helper
-def _first_bucket(index: Array, key: Array) -> int:
+def _term(value: int, word: int) -> int:
+    return int((value ^ (value >> _FOLD)) * _MULTIPLIERS[word])
+
+
+@helper
+def hash_of(key: Array) -> int:
+    """A sum over the key's words, so that a change to one is cheap to follow."""
     total = 0
     for word in range(KEY_WORDS):
-        total += (key[word] ^ (key[word] >> _FOLD)) * _MULTIPLIERS[word]
-    total = (total ^ (total >> _HALF_WORD)) * _MULTIPLIERS[0]
-    return int((total >> _HALF_WORD) & (len(index) - 1))
+        total += _term(key[word], word)
+    return total
+
+
+@helper
+def find_near(keys: Array, index: Array, key: Array, hashed: int, byte: int, flips: int) -> int:
+    """`find` for `key` with these bits of one byte flipped, given `hash_of(key)`."""
+    changed, flips = (byte >> 3) & 7, flips << (8 * (byte & 7))
+    hashed += _term(key[changed] ^ flips, changed) - _term(key[changed], changed)
+    bucket = ((hashed ^ (hashed >> _HALF_WORD)) * _MULTIPLIERS[0]) >> _HALF_WORD
+    while True:
+        bucket &= len(index) - 1
+        row, difference = index[bucket] - 1, 0
+        if row < 0:
+            return int(bucket)
+        for word in range(KEY_WORDS):
+            difference |= keys[row, word] ^ key[word] ^ (flips if word == changed else 0)
+        if difference == 0:
+            return int(bucket)
+        bucket += 1
 
 
 @helper
 def find(keys: Array, index: Array, key: Array) -> int:
     """The bucket that holds `key`, or else the empty one where it belongs."""
-    bucket = _first_bucket(index, key)
-    while index[bucket]:
-        difference = 0
-        for word in range(KEY_WORDS):
-            difference |= keys[index[bucket] - 1, word] ^ key[word]
-        if difference == 0:
-            break
-        bucket = (bucket + 1) & (len(index) - 1)
-    return bucket
+    return find_near(keys, index, key, hash_of(key), 0, 0)
 
 
 @helper
 def add(keys: Array, index: Array, key: Array, bucket: int, row: int) -> None:
-    for word in range(KEY_WORDS):
-        keys[row, word] = key[word]
+    fill(keys[row], key, KEY_WORDS)
     index[bucket] = row + 1
 
 
