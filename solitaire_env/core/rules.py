@@ -50,11 +50,6 @@ def pack(source: int, destination: int, count: int) -> int:
 
 
 @helper
-def source_of(move: int) -> int:
-    return move & ANY_PILE
-
-
-@helper
 def destination_of(move: int) -> int:
     return (move >> _DESTINATION_SHIFT) & ANY_PILE
 
@@ -66,7 +61,7 @@ def count_of(move: int) -> int:
 
 @helper
 def unpack(move: int) -> tuple[int, int, int]:
-    return source_of(move), destination_of(move), count_of(move)
+    return move & ANY_PILE, destination_of(move), count_of(move)
 
 
 @helper
