@@ -1,23 +1,21 @@
-"""Lanes compile to other code without AVX-512 VBMI, which must give the same games."""
+import numpy as np
 
-import pytest
-from support import python
-
-PLAY = """
-import zlib, gymnasium as gym, numpy as np, solitaire_env
-rng, checksum = np.random.default_rng(0), 0
-for game, rules in [("EightOff", {"columns": 10}), ("HalfCell", {"columns": 4}), ("HalfCell", {})]:
-    for observation in "features", "cards":
-        envs = gym.make_vec(f"{game}-v0", 64, observation=observation, head_start=3, **rules)
-        envs.reset(seed=0)
-        for _ in range(200):
-            masks = envs.action_masks()
-            seen = envs.step((rng.random(masks.shape) + masks).argmax(axis=1))[0]
-            checksum = zlib.crc32(seen.tobytes() + masks.tobytes(), checksum)
-print(checksum)
-"""
+from solitaire_env.compiler.decorators import kernel
+from solitaire_env.compiler.lanes import LANES, append_lanes, read_lanes
 
 
-@pytest.mark.scripts
-def test_a_build_for_any_processor_plays_as_this_ones():
-    assert python(PLAY, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="") == python(PLAY)
+@kernel
+def append_every_choice(values, rows, ends):
+    for chosen in range(len(rows)):
+        ends[chosen] = append_lanes(rows[chosen], 3, read_lanes(values, 0), chosen)
+
+
+def test_appending_keeps_the_chosen_lanes_in_order_and_spoils_at_most_eight_more():
+    values = np.random.default_rng(0).integers(1, 2**15, LANES, np.int16)
+    rows, ends = np.zeros((2**17, 32), np.int16), np.empty(2**17, np.int64)  # Bit 16 is no lane's.
+    append_every_choice(values, rows, ends)
+    is_chosen = (np.arange(len(rows))[:, None] >> np.arange(LANES) & 1) == 1
+    places, ends = np.arange(32), ends[:, None]
+    assert np.array_equal(ends, 3 + is_chosen.sum(axis=1, keepdims=True))
+    assert np.array_equal(rows[(places >= 3) & (places < ends)], values[is_chosen.nonzero()[1]])
+    assert not rows[(places < 3) | (places >= ends + 8)].any()
