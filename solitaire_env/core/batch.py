@@ -31,8 +31,9 @@ def _history_of(histories: History, game: int | np.uint64) -> History:
 
 
 @kernel
-def load_game(boards: Array, game: int, codes: Array) -> None:
-    load(boards[game], codes)
+def load_boards(boards: Array, codes: Array) -> None:
+    for row in range(len(codes)):
+        load(boards[row], codes[row])
 
 
 @kernel

@@ -185,7 +185,7 @@ class Games:
                 deals[row] = HANDED_IN
                 # Should Ctrl-C come next, no move of the old board may be played on the new.
                 self.episodes["listed"][games[row]] = 0
-                batch.load_game(self.boards, games[row], stack_codes([start])[0])
+                batch.load_boards(self.boards[games[row] :], stack_codes([start]))
             elif start is not None:
                 deals[row] = start
         batch.start_games(*self._state(), games, deals)

@@ -11,7 +11,7 @@ from pysol_cards.random_base import RandomBase
 from support import GAMES, OUTSIDE_NAMES, board, positions, random_actions
 
 from solitaire_env import Position, SolitaireVectorEnv, Variant, observation_layout, observe, solve
-from solitaire_env.core.batch import load_game
+from solitaire_env.core.batch import load_boards
 from solitaire_env.core.board import NOWHERE
 from solitaire_env.game.encoding import new_boards
 from solitaire_env.game.position import cards_carried, trusted_position
@@ -162,8 +162,7 @@ def test_a_loaded_board_equals_one_that_was_played_to_the_same_position():
         for _ in range(80):
             codes = envs.step(random_actions(envs.action_masks(), rng))[0]
         played, loaded = envs._games.boards, new_boards(envs.variant, 50)
-        for row in range(50):
-            load_game(loaded, row, codes[row])
+        load_boards(loaded, codes)
         in_piles = played["pile"] != NOWHERE
         for name in set(played.dtype.names) - {"words"}:
             matters = in_piles[:, : played[name].shape[1]] if name in ("level", "run") else ...
