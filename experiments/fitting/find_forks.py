@@ -15,15 +15,17 @@ import numpy as np
 
 from solitaire_env import Variant, deal_numbers, files
 from solitaire_env.aliases import Array
-from solitaire_env.dead_ends.forks import FROZEN_SETS, FROZEN_VERSION, read_forks, search_forks
+from solitaire_env.dead_ends.fork_search import search_forks
+from solitaire_env.dead_ends.forks import FROZEN_SETS
 from solitaire_env.game.deals import BENCHMARK_GAMES
 
+FORMAT_VERSION = 1  # a NumPy archive of this number, and the five arrays of `Forks` by their names
 SAVED_EVERY = 100
 
 
 def write_forks(path: Path, arrays: dict[str, Any]) -> None:
     content = io.BytesIO()
-    np.savez_compressed(content, format_version=FROZEN_VERSION, **arrays)
+    np.savez_compressed(content, format_version=FORMAT_VERSION, **arrays)
     path.parent.mkdir(parents=True, exist_ok=True)
     files.write_atomically(path, content.getvalue())
 
@@ -36,7 +38,8 @@ def find(game: str, name: str, size: int, work: Path) -> dict[str, Array]:
         path = work / f"{game}-{some[0]}-{some[-1]}.npz"
         if not path.exists():
             write_forks(path, search_forks(Variant.of(game), some))
-        parts.append(read_forks(path))
+        with np.load(path) as stored:
+            parts.append({field: stored[field] for field in stored if field != "format_version"})
         found = {field: np.concatenate([part[field] for part in parts]) for field in parts[0]}
         kept = np.concatenate([np.flatnonzero(found["far"] == far)[:size] for far in (False, True)])
         if len(kept) == 2 * size:

@@ -2,14 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from solitaire_env.aliases import Array
-from solitaire_env.dead_ends.walks import boards_around, generator_for
+from solitaire_env.dead_ends.walks import boards_around, each_start, generator_for
 from solitaire_env.envs.model import expand
+from solitaire_env.game import encoding
 from solitaire_env.game.position import Position, stack_codes, trusted_position
+from solitaire_env.game.starts import Starts
+from solitaire_env.game.variants import Variant
+from solitaire_env.jobs.runner import distinct_deals
 from solitaire_env.solver.solutions import solve
 
 NEAR, FAR = 30, 1_000  # the positions within reach after the losing move: at most, and at least
@@ -17,17 +21,19 @@ _MAX_STATES = 20_000  # A move that takes more to decide is passed over.
 _OPENING, _STRAYS = 50, 3  # Later in a win, few moves can lose it.
 
 
-class Fork(NamedTuple):
-    board: Array
-    actions: tuple[int, int]
-    losing: int  # a place in `actions`
-    far: bool
+def search_forks(variant: Variant, deals: Starts) -> dict[str, Array]:
+    """The arrays of `Forks`, by name."""
+    starts = each_start(variant, distinct_deals(deals, variant))
+    fields = [("deals", np.int64), ("boards", np.int8, encoding.board_size(variant))]
+    fields += [("actions", np.int64, 2), ("losing", np.int64), ("far", np.bool_)]
+    rows = np.array([fork for start in starts for fork in _forks_from(*start)], fields)
+    return {name: rows[name].copy() for name, *_ in fields}
 
 
-def forks_from(start: Position) -> list[Fork]:
+def _forks_from(deal: int, start: Position) -> list[tuple[Any, ...]]:
     """At most one near fork and one far one, from in and around the solver's win."""
     rng, win = generator_for(start, 0), solve(start, _MAX_STATES).actions
-    found: dict[bool, Fork] = {}
+    found: dict[bool, tuple[Any, ...]] = {}
     for board in rng.permutation(boards_around(start, win[:_OPENING], _STRAYS, rng)):
         position = trusted_position(start.variant, board.tobytes())
         for keeps, loses in _split_pairs(position, rng):
@@ -35,7 +41,7 @@ def forks_from(start: Position) -> list[Fork]:
             if not NEAR < reached <= FAR and (far := reached > FAR) not in found:
                 losing = int(rng.integers(2))
                 actions = (keeps, loses) if losing else (loses, keeps)
-                found[far] = Fork(board, actions, losing, far)
+                found[far] = deal, board, actions, losing, far
                 break
         if len(found) == 2:
             break

@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 from typing_extensions import Unpack
 
-from solitaire_env import files
 from solitaire_env.aliases import Array
-from solitaire_env.dead_ends.fork_search import forks_from
+from solitaire_env.dead_ends.fork_search import search_forks
 from solitaire_env.dead_ends.labelled import as_card_actions
-from solitaire_env.dead_ends.walks import each_start
 from solitaire_env.envs.model import step_boards
 from solitaire_env.envs.observations import observe
 from solitaire_env.envs.settings import PlayKeywords
@@ -22,17 +20,13 @@ from solitaire_env.evaluation.policies import Agent, as_agent
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.evaluation.totals import wilson_interval
 from solitaire_env.evaluation.views import Wrapper
-from solitaire_env.game import encoding
 from solitaire_env.game.deals import benchmark_game
 from solitaire_env.game.layouts import Observation
 from solitaire_env.game.position import trusted_position
 from solitaire_env.game.starts import Starts
 from solitaire_env.game.variants import STEP_LIMIT, Variant
-from solitaire_env.jobs.runner import distinct_deals
 
 FROZEN_SETS = {"hard-validation": 500, "hard-test": 1_000}  # the first so many of each kind
-FROZEN_FOLDER = Path(__file__).with_name("shipped")
-FROZEN_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +78,8 @@ class Forks:
     def __init__(self, game: str | Variant, deals: Starts = "hard-validation") -> None:
         self.variant = variant = Variant.of(game)
         if isinstance(deals, str) and deals in FROZEN_SETS and (name := benchmark_game(variant)):
-            arrays = read_forks(FROZEN_FOLDER / f"{name}-{deals}.npz")
+            with np.load(Path(__file__).with_name("shipped") / f"{name}-{deals}.npz") as stored:
+                arrays = dict(stored)
         else:
             arrays = search_forks(variant, deals)
         self.deals: Array = arrays["deals"]
@@ -138,7 +133,7 @@ class Forks:
             starts = tuple(trusted_position(self.variant, b.tobytes()) for b in self.boards[rows])
             allowed = (offered[rows, :, None] == np.arange(play.settings.num_actions)).any(axis=1)
             chosen[rows], _ = play.first_choices((number, starts), allowed)
-        keeps, _ = self._right_and_wrong(offered)
+        keeps = offered[np.arange(len(self)), 1 - self.losing]
         return self._score((chosen == keeps).astype(np.float64), play.samples)
 
     def score_values(
@@ -162,12 +157,8 @@ class Forks:
         for first in range(0, len(children), BATCH_SIZE):
             shown, _ = observe(children[first : first + BATCH_SIZE], observation, game=self.variant)
             values[first : first + BATCH_SIZE] = _checked_values(value(shown), len(shown))
-        keeps, loses = self._right_and_wrong(values.reshape(-1, 2))
-        return self._score((keeps > loses) + 0.5 * (keeps == loses), sampled=False)
-
-    def _right_and_wrong(self, pairs: Array) -> tuple[Array, Array]:
-        rows = np.arange(len(self))
-        return pairs[rows, 1 - self.losing], pairs[rows, self.losing]
+        first_is_higher = (values[::2] > values[1::2]) + 0.5 * (values[::2] == values[1::2])
+        return self._score(np.where(self.losing, first_is_higher, 1 - first_is_higher), False)
 
     def _score(self, marks: Array, sampled: bool | None) -> ForkScore:
         rates, intervals = {}, {}
@@ -188,20 +179,3 @@ def _checked_values(answer: Any, count: int) -> Array:
     if np.isnan(values).any():
         raise ValueError("value gave NaN, which is neither higher nor lower than another number")
     return values
-
-
-def search_forks(variant: Variant, deals: Starts) -> dict[str, Array]:
-    starts = each_start(variant, distinct_deals(deals, variant))
-    found = [(deal, *fork) for deal, start in starts for fork in forks_from(start)]
-    fields = [("deals", np.int64), ("boards", np.int8, encoding.board_size(variant))]
-    fields += [("actions", np.int64, 2), ("losing", np.int64), ("far", np.bool_)]
-    rows = np.array(found, fields)
-    return {name: rows[name].copy() for name, *_ in fields}
-
-
-def read_forks(path: Path) -> dict[str, Array]:
-    """A file holds what `search_forks` gives, and a format version."""
-    with np.load(path) as stored:
-        arrays = dict(stored)
-    files.check_version(path, {"format_version": int(arrays.pop("format_version"))}, FROZEN_VERSION)
-    return arrays

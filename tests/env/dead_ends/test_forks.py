@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import reference
 from solitaire_agents import random
-from support import HELPS, OUTSIDE_NAMES
+from support import HELPS, OUTSIDE_NAMES, ROOT
 
 from solitaire_env import (
     Agent,
@@ -19,7 +19,6 @@ from solitaire_env import (
     observe,
     solve,
 )
-from solitaire_env.dead_ends.forks import read_forks
 
 SEED_GAMES = ["EightOff", "HalfCell"]
 SIZES = {"hard-validation": 500, "hard-test": 1000}
@@ -236,7 +235,9 @@ def test_bad_input(call, message):
         call()
 
 
-def test_a_newer_file_is_refused(tmp_path):
-    np.savez(tmp_path / "forks.npz", format_version=2)
-    with pytest.raises(ValueError, match="upgrade solitaire-env"):
-        read_forks(tmp_path / "forks.npz")
+def test_the_shipped_files_have_the_format_that_is_read():
+    paths = list((ROOT / "solitaire_env" / "dead_ends" / "shipped").iterdir())
+    assert len(paths) == 4
+    for path in paths:
+        with np.load(path) as stored:
+            assert stored["format_version"] == 1
