@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 from typing_extensions import Unpack
 
 from solitaire_env import checks, files
@@ -197,27 +196,25 @@ def _episodes(play: Play, max_states: int | None, chunk: tuple[int, StartSet]) -
     records = []
     starts: Sequence[int | Position] = chunk[1]
     for game, start in enumerate(starts):
-        episode = played.games.episodes[game]
+        episode, moves = played.games.episodes[game], played.moves_in_steps[game]
         record = {
             "deal": int(episode["deal"]),
             "won": bool(episode["status"] == WON),
             "end": _end(played.games, game),
             "steps": int(episode["steps"]),
             "cards_home": int(played.games.boards["cards_home"][game]),
-            "illegal_actions": int(played.illegal[game]),
+            "illegal_actions": int((moves == 0).sum()),
             "expanded": int(played.expanded[game]),
             "actions": played.actions[game].tolist(),
         }
-        if max_states and record["won"]:
-            record |= {"verdict": "winnable", "cause": None, "losing_move": None}
-        elif max_states:
-            if not isinstance(start, Position):
-                start = Position.deal(settings.variant, start, head_start=settings.head_start)
-            record |= explain_loss(start, played.actions[game].tolist(), max_states)
         if max_states:
-            steps = np.repeat(np.arange(1, episode["steps"] + 1), played.moves_in_steps[game])
-            move = record["losing_move"]
-            record["losing_step"] = move and int(steps[move - 1])
+            why: Record = {"verdict": "winnable", "cause": None, "losing_move": None}
+            if not record["won"]:
+                if not isinstance(start, Position):
+                    start = Position.deal(settings.variant, start, head_start=settings.head_start)
+                why = explain_loss(start, played.actions[game].tolist(), max_states)
+            move = why["losing_move"]
+            record |= why | {"losing_step": move and int(moves.cumsum().searchsorted(move)) + 1}
         records.append(record)
     return records
 

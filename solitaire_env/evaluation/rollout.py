@@ -30,8 +30,7 @@ class Played(NamedTuple):
     games: Games  # as they ended
     choices: list[Array]  # what the policy chose, in its own action space, illegal ones too
     actions: list[Array]  # what was played, as pair actions, automatic moves too
-    moves_in_steps: list[Array]  # how many of those each step played
-    illegal: Array
+    moves_in_steps: list[Array]  # how many of those each choice played: 0 if it was illegal
     expanded: Array
 
 
@@ -86,14 +85,13 @@ class Play:
     def run(self, chunk: tuple[int, StartSet]) -> Played:
         games = self._started(chunk[1])
         choices, actions, moves = (_Diary(len(games.everyone)) for _ in range(3))
-        illegal, expanded = np.zeros((2, len(games.everyone)), np.int64)
+        expanded = np.zeros(len(games.everyone), np.int64)
 
         # A deal with no move ends at its first step, and no policy should see an empty mask.
         is_open = games.masks().any(axis=1)
         running, stuck = games.everyone[is_open], games.everyone[~is_open]
         games.step(stuck, np.zeros_like(stuck))
         choices.add(stuck, np.zeros_like(stuck))
-        moves.add(stuck, np.zeros_like(stuck))
 
         observations, masks, *_ = games.show(running)
         with self._chooser(chunk, games, expanded) as choose:
@@ -104,12 +102,10 @@ class Play:
                 choices.add(running, chosen)
                 moves.add(running, games.episodes["played"][running])
                 actions.add(*_last_actions(games, running))
-                illegal[running] += step.flags[batch.ILLEGAL_ACTION]
                 goes_on = ~(step.flags[batch.TERMINATED] | step.flags[batch.TRUNCATED])
                 running = running[goes_on]
                 observations, masks = step.observations[goes_on], step.masks[goes_on]
-        diaries = choices.by_game(), actions.by_game(), moves.by_game()
-        return Played(games, *diaries, illegal, expanded)
+        return Played(games, choices.by_game(), actions.by_game(), moves.by_game(), expanded)
 
     def first_choices(self, chunk: tuple[int, StartSet], allowed: Array) -> tuple[Array, Array]:
         """Each start's action and expansions, where only `allowed` is left in its mask."""

@@ -96,11 +96,9 @@ def chosen_agent(options: argparse.Namespace) -> Agent:
     validated = validated_by_argmax(agent)
     takes_argmax = options.deterministic or agent.samples is False
     if validated is not None and validated != takes_argmax:
-        how, now = (
-            ("by its argmax", "samples") if validated else ("by sampling", "takes the argmax")
-        )
+        how = "by its argmax, but samples" if validated else "by sampling, but takes the argmax"
         print(
-            f"note: {printable(agent.name)} was validated {how}, but {now} here; "
+            f"note: {printable(agent.name)} was validated {how} here; "
             f"{'add' if validated else 'drop'} --deterministic to play as it did",
             file=sys.stderr,
         )

@@ -10,11 +10,7 @@ from solitaire_experiments.deal_text import parse_deals
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_game(parser)
     arguments.add_agent(parser)
-    parser.add_argument(
-        "--deals",
-        default="test",
-        help=f"{arguments.DEALS} (default: test)",
-    )
+    parser.add_argument("--deals", default="test", help=f"{arguments.DEALS} (default: test)")
     parser.add_argument("--oracle", action="store_true", help="ask the solver why games were lost")
     arguments.add_state_limit(parser)
     arguments.add_play(parser)
@@ -23,10 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     Variant.of(options.game)  # Loading an agent can be slow, so these mistakes show first.
-    deals, keywords = (
-        parse_deals(options.deals),
-        arguments.keywords(options, arguments.PLAY_KEYWORDS),
-    )
+    deals = parse_deals(options.deals)
+    keywords = arguments.keywords(options, arguments.PLAY_KEYWORDS)
     report = evaluate(
         arguments.chosen_agent(options),
         options.game,

@@ -26,8 +26,8 @@ COLUMNS = (
 
 
 def read_log(folder: Path) -> list[dict[str, str]]:
-    if not (folder / LOG_FILE).is_file():
-        raise ValueError(f"{folder} has no {LOG_FILE}: it is not a training run, or logged nothing")
+    if not (folder / LOG_FILE).exists():
+        return []
     reader = csv.DictReader(io.StringIO(files.read_text(folder / LOG_FILE, limit=None), newline=""))
     if not {"steps", "seconds", "validation_win_rate"} <= set(reader.fieldnames or ()):
         raise ValueError(f"{folder / LOG_FILE} does not have the columns that training wrote")
@@ -58,7 +58,7 @@ class Log:
         from solitaire_experiments.training.event_file import EventFile  # It needs the train extra.
 
         self._path = folder / LOG_FILE
-        earlier = read_log(folder) if self._path.exists() else []
+        earlier = read_log(folder)
         self._rows: list[dict[str, Any]] = [row for row in earlier if int(row["steps"]) <= steps]
         self._events = EventFile(folder / "tensorboard", steps)
 

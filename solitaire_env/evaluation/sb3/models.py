@@ -28,7 +28,7 @@ def keywords_of(model: Any, is_wrapped: bool = False) -> dict[str, Any]:
         found["actions"] = "cards"  # No game has as many pair actions.
     if is_wrapped:
         return found
-    space = model.observation_space
+    space, found["mask_keys"] = model.observation_space, None
     if isinstance(space, spaces.Dict) and len(space) == 2:
         names = sorted(space, key=lambda name: _is_mask(space[name]))
         space, found["mask_keys"] = space[names[0]], tuple(names)

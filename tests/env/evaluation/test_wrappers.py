@@ -20,6 +20,7 @@ from stable_baselines3.common.vec_env import (
     SubprocVecEnv,
     VecCheckNan,
     VecEnvWrapper,
+    VecExtractDictObs,
     VecFrameStack,
     VecMonitor,
     VecNormalize,
@@ -218,6 +219,12 @@ def test_no_wrappers_says_that_none_is_needed(solitaire, refused, monkeypatch):
     assert "--wrapper none" in refused(command)
     assert "--wrapper none" in refused("benchmark HalfCell-v0 --agent mine:model")
     assert solitaire(f"{command} --wrapper none")[0] == 0
+
+
+def test_a_model_that_took_its_observation_out_of_a_dict():
+    env = VecExtractDictObs(SolitaireVecEnv(**GAME, mask_keys=("obs", "mask")), "obs")
+    model = MaskablePPO("MlpPolicy", env, seed=0, **SMALL)
+    assert_plays_as_in(env, model, evaluate(model, **JOB, wrappers=[]))
 
 
 def test_gymnasiums_wrappers_can_stand_in_for_a_vector_wrapper():
