@@ -1,7 +1,7 @@
 """Results side by side: single evaluations, and groups of them with one for each seed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -11,7 +11,6 @@ import numpy as np
 
 from solitaire_env import Report
 from solitaire_env.aliases import Array
-from solitaire_env.envs.settings import Settings
 from solitaire_env.evaluation.report import format_game, format_helps, format_play
 from solitaire_env.game.variants import recorded_variant
 from solitaire_experiments.significance import difference, paired_p_value, win_rate_interval
@@ -30,8 +29,7 @@ class Mark(NamedTuple):
     is_reference: bool = False
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """A method's results, with a report for each seed."""
 
     name: str
@@ -40,12 +38,8 @@ class Entry:
     @staticmethod
     def of(name: str, folders: Sequence[Path]) -> "Entry":
         reports = {str(folder): Report.load(folder) for folder in folders}
-        require_one_method(
-            [
-                (folder, evaluation_conditions(own) | {"ways to play": _play(own)})
-                for folder, own in reports.items()
-            ]
-        )
+        seeds = [evaluation_conditions(r) | {"ways to play": _play(r)} for r in reports.values()]
+        require_one_method(list(zip(reports, seeds, strict=True)))
         weights = [own.summary["agent_fingerprint"] for own in reports.values()]
         if any(each and weights.count(each) > 1 for each in weights):
             raise ValueError(f"{name} has the same weights twice; give each training seed once")
@@ -165,11 +159,10 @@ def training_conditions(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def game_conditions(game: str, keywords: dict[str, Any]) -> dict[str, Any]:
-    others = {name: value for name, value in keywords.items() if name != "dealt_cells"}
-    settings = Settings.of(recorded_variant(game, keywords), others)
+    rules = asdict(recorded_variant(game, keywords))
     return {
-        **{f"rules ({name})": value for name, value in asdict(settings.variant).items()},
+        **{f"rules ({name})": value for name, value in rules.items()},
         "helps": format_helps(keywords),
-        "head starts": settings.head_start,
-        "effects of an illegal action": settings.on_illegal,
+        "head starts": keywords.get("head_start", 0),
+        "effects of an illegal action": keywords.get("on_illegal", "ignore"),
     }

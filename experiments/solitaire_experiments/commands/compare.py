@@ -83,7 +83,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     groups = _groups(options)
     paths = [path for group in groups.values() for path in group]
-    kind = _kind(paths)
+    kinds = {_kind_of(path): path for path in paths}
+    if len(kinds) > 1:
+        told = " and ".join(f"{path} {kind}" for kind, path in kinds.items())
+        raise ValueError(f"{told}; compare those of one kind")
+    [kind] = kinds
     if options.reference and kind == _RESULTS:
         raise ValueError("--reference is for learning curves, and the scorecards of benchmark")
     if (options.game or options.x_column or options.rate_column) and all(map(Path.is_dir, paths)):
@@ -128,14 +132,6 @@ def _groups(options: argparse.Namespace) -> Groups:
     return groups
 
 
-def _kind(paths: list[Path]) -> str:
-    kinds = {_kind_of(path): path for path in paths}
-    if len(kinds) > 1:
-        found = " and ".join(f"{path} {kind}" for kind, path in kinds.items())
-        raise ValueError(f"{found}; compare those of one kind")
-    return next(iter(kinds))
-
-
 def _kind_of(path: Path) -> str:
     if path.is_file() or (path / SETTINGS_FILE).is_file():
         return _CURVE
@@ -170,9 +166,8 @@ def _scorecards(groups: Groups, methods: list[str]) -> _Findings:
         raise ValueError("a scorecard holds all seeds of its method, so give it no group")
     cards = _named_cards(groups)
     first = next(iter(cards.values()))
-    if len({card["validation"] for card in cards.values()}) > 1 or (
-        methods and first["validation"]
-    ):
+    are_dry = [card["validation"] for card in cards.values()]
+    if any(are_dry) and (methods or not all(are_dry)):
         raise ValueError("a dry run played other deals, so compare it only with other dry runs")
     shipped = {} if first["validation"] else reference_results(scores.variant_of(first))
     _require_shipped("result", methods, shipped, scores.format_game(first))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 from solitaire_agents.baselines.pretrained import SHIPPED, shipped_file
 from solitaire_agents.baselines.search import BUDGET, search_policy
@@ -21,22 +20,18 @@ from solitaire_experiments.training.settings import TrainSettings, training_deal
 _DIG_COUNTS = "; looks ahead by dig counts"
 
 
-class Origin(NamedTuple):
-    rests_on: str | None
-    uses: list[str]  # of what a track may forbid
-
-
-def origin_of(agent: Agent, play: Play) -> Origin:
+def origin_of(agent: Agent, play: Play) -> tuple[str | None, list[str]]:
+    """What it rests on in words, and what it uses that a track may forbid."""
     variant, maker = play.settings.variant, agent.policy_for
     is_helped = any(agent.keywords.get(each) or getattr(play.settings, each) for each in HELPS)
     uses = [tracks.HELPS] * is_helped
     if isinstance(maker, partial) and maker.func is search_policy:
         budget = f"{maker.keywords['budget']:,}"
         grounds = _shipped_grounds("search", variant).replace(f"{BUDGET:,}", budget)
-        return Origin(grounds, uses + tracks.baseline_uses("search"))
+        return grounds, uses + tracks.baseline_uses("search")
     for name, own in BASELINES.items():
         if own.policy_for is maker:  # whatever it is called
-            return Origin(_shipped_grounds(name, variant), uses + tracks.baseline_uses(name))
+            return _shipped_grounds(name, variant), uses + tracks.baseline_uses(name)
 
     model = ready_policy(agent) or play.policy
     stages, done = history_of(model), getattr(model, "num_timesteps", None)
@@ -50,12 +45,7 @@ def origin_of(agent: Agent, play: Play) -> Origin:
         uses.append(tracks.LOOK_AHEAD)
         grounds = grounds.replace(_DIG_COUNTS, "") + _DIG_COUNTS
     # A model that was trained further by hand rests on more than its records say.
-    return Origin(grounds if stages and done in (None, stages[-1]["steps"]) else None, uses)
-
-
-def is_chance(agent: Agent) -> bool:
-    """The agent `random` has no training, so each seed of its play is a true seed."""
-    return agent.policy_for is BASELINES["random"].policy_for
+    return grounds if stages and done in (None, stages[-1]["steps"]) else None, uses
 
 
 def _uses_in(stage: Stage, variant: Variant) -> list[str]:

@@ -2,13 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from solitaire_agents import load_agent
+from solitaire_agents import load_agent, random
 from solitaire_agents.runs import as_validated
 from typing_extensions import Unpack
 
@@ -27,8 +27,9 @@ from solitaire_env.game.variants import RULE_KEYWORDS, RuleKeywords, recorded_ga
 from solitaire_env.jobs.folders import Record, version_fields, writers
 from solitaire_env.jobs.runner import run_job
 from solitaire_experiments.comparison import require_one_method
-from solitaire_experiments.scorecard import origins, scores, tracks
+from solitaire_experiments.scorecard import scores, tracks
 from solitaire_experiments.scorecard.card import Scorecard
+from solitaire_experiments.scorecard.origins import origin_of
 
 STEP_LIMIT = 1000
 _MOST_AGENTS = 1000
@@ -51,7 +52,8 @@ class BenchmarkKeywords(RuleKeywords, total=False):
 class _Seed(NamedTuple):
     agent: Agent
     play: Play
-    origin: origins.Origin
+    rests_on: str | None
+    uses: list[str]
 
 
 def benchmark(
@@ -116,9 +118,13 @@ def benchmark(
     variant, folder = _checked_game(game, env_keywords), None if out is None else Path(out)
     listed = agents if isinstance(agents, list | tuple) else [agents]
     entrants = checks.listed("agents", listed, _MOST_AGENTS)
-    _check_labels(name, track, rests_on)
+    for label, text in {"name": name, "rests_on": rests_on}.items():
+        if text is not None and not (isinstance(text, str) and text.strip()):
+            raise ValueError(f"{label} must be some text, not {text!r}")
+    if track is not None:
+        checks.one_of("track", track, tracks.TRACKS)
 
-    seeds = []
+    seeds, times = [], Counter[object]()
     for entrant, own_statistics in zip(entrants, _one_each(vec_normalize, entrants), strict=True):
         is_name = isinstance(entrant, str | os.PathLike)
         agent = load_agent(entrant) if is_name else policies.as_agent(entrant)  # type: ignore[arg-type]
@@ -136,9 +142,13 @@ def benchmark(
         )
         if play.settings.variant != variant or play.settings.head_start:
             raise ValueError(f"{agent.name} asks for other rules or a head start")
-        seeds.append(_Seed(agent, play, origins.origin_of(agent, play)))
+        grounds, uses = origin_of(agent, play)
+        identity = fingerprint(play.policy) or (entrant if is_name else id(entrant))
+        if times[identity] and agent.policy_for is not random.policy_for:  # which has no training
+            uses.append(tracks.REPEAT)
+        seeds.append(_Seed(agent, replace(play, seed=play.seed + times[identity]), grounds, uses))
+        times[identity] += 1
     require_one_method([(own.agent.name, _traits(own.play)) for own in seeds])
-    seeds = list(_with_repeats_marked(entrants, seeds))
     game_id, rules = recorded_game(game, variant)
     usual = rules_of(Variant.of(game_id))
 
@@ -156,11 +166,11 @@ def benchmark(
             "sampled": seeds[0].play.samples,
         }
         for own in seeds:
-            tracks.require_allowed(entry["track"], own.agent.name, own.origin.uses)
+            tracks.require_allowed(entry["track"], own.agent.name, own.uses)
         may_expand = tracks.SEARCH not in tracks.track_named(entry["track"]).forbids
 
         records, summaries = [], []
-        for place, (agent, play, origin) in enumerate(seeds, 1):
+        for place, (agent, play, _, uses) in enumerate(seeds, 1):
             reports = {}
             for set_name, deals in scores.sets_of(entry).items():
                 results = run_job(
@@ -174,19 +184,11 @@ def benchmark(
                 )
                 reports[set_name] = Report(*results)
                 summaries.append(results[0])
-            records.append(scores.seed_of(entry, reports, origin.uses))
+            records.append(scores.seed_of(entry, reports, uses))
         found = {**scores.scores_of(entry, records), **version_fields(writers(summaries))}
         if folder:
             files.write_json(folder / scores.SCORES_FILE, found)
     return Scorecard(scores.upgraded(found))
-
-
-def _check_labels(name: str | None, track: str | None, rests_on: str | None) -> None:
-    for label, text in {"name": name, "rests_on": rests_on}.items():
-        if text is not None and not (isinstance(text, str) and text.strip()):
-            raise ValueError(f"{label} must be some text, not {text!r}")
-    if track is not None:
-        checks.one_of("track", track, tracks.TRACKS)
 
 
 def _earlier_labels(folder: Path | None, seeds: list[_Seed], validation: bool) -> Record:
@@ -206,7 +208,7 @@ def _earlier_labels(folder: Path | None, seeds: list[_Seed], validation: bool) -
 
 
 def _grounds(seeds: list[_Seed]) -> str | None:
-    texts = [own.origin.rests_on or "" for own in seeds]
+    texts = [own.rests_on or "" for own in seeds]
     return " / ".join(dict.fromkeys(texts)) if all(texts) else None
 
 
@@ -242,14 +244,3 @@ def _one_each(vec_normalize: Any, entrants: list[Any]) -> list[Any]:
 def _traits(play: Play) -> dict[str, str]:
     helps = format_helps(play.settings.recorded_keywords())
     return {"helps": helps, "ways to play": format_play(play.samples)}
-
-
-def _with_repeats_marked(entrants: list[Any], seeds: list[_Seed]) -> Iterator[_Seed]:
-    times: Counter[object] = Counter()
-    for entrant, (agent, play, origin) in zip(entrants, seeds, strict=True):
-        source = entrant if isinstance(entrant, str) else id(entrant)
-        identity = fingerprint(play.policy) or source
-        if times[identity] and not origins.is_chance(agent):
-            origin = origin._replace(uses=[*origin.uses, tracks.REPEAT])
-        yield _Seed(agent, replace(play, seed=play.seed + times[identity]), origin)
-        times[identity] += 1
