@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from importlib import resources
 from itertools import pairwise
+from pathlib import Path
 from string import Template, ascii_letters
 
 from solitaire_env import Position, action_verdicts
@@ -17,8 +17,7 @@ def write_page(summary: Record, replays: Iterable[Replay], max_states: int) -> s
     games = [_game(replay, summary["keywords"], max_states) for replay in replays]
     data = {"summary": summary, "helps": format_helps(summary["keywords"]), "games": games}
     html, style, script = (
-        resources.files("solitaire_experiments.replays").joinpath(name).read_text("utf-8")
-        for name in ("page.html", "page.css", "page.js")
+        Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".html", ".css", ".js")
     )
     # With no "<" in it, nothing in an agent's name can end the element that holds the data.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
