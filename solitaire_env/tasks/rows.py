@@ -44,12 +44,12 @@ def text_tasks(
     kind = checks.one_of("kind", kind, puzzles.RUNGS)
     if checks.one_of("split", split, [*puzzles.FROZEN_SPLITS, "train"]) == "train":
         count = checks.whole_number('for "train", count', count, 0, 10**6)
-        chosen = islice(_fresh(kind, checks.whole_number("seed", seed, 0)), count)
+        chosen = _fresh(kind, checks.whole_number("seed", seed, 0))
     elif count is not None or seed:
         raise ValueError(f"{split!r} is frozen, so it takes no count or seed; slice its list")
     else:
         chosen = puzzles.frozen(kind, split)
-    shown = tqdm(chosen, total=count, unit="task", leave=False, disable=None, delay=2)
+    shown = tqdm(islice(chosen, count), total=count, unit="task", leave=False, disable=None, delay=2)
     # This parity is even over every rung and game, and has no period that a slice could fall into.
     return [_row(kind, puzzle, n.bit_count() % 2 == 1) for n, puzzle in enumerate(shown)]
 

@@ -46,7 +46,7 @@ class _SharedPrompts(Sequence[str]):
         return read_from_shared_memory.dispatch(gym.spaces.Text)(self.space, self.memory, self.n)
 
 
-read_from_shared_memory.register(PromptSpace, _SharedPrompts)
+read_from_shared_memory.register(PromptSpace, _SharedPrompts)  # type: ignore[arg-type]
 
 
 class TextWrapper(gym.Wrapper[str, str, Any, Any], RecordConstructorArgs):

@@ -14,7 +14,7 @@ _THINKING = re.compile(r"[<\[](/?)(?:\w{1,20}:)?(?:think|thinking|thought|reason
 # In lower case after a word, as in "possible moves:", it is prose.
 _LABEL = re.compile(r"(?<![a-z])(?:(?-i:M)|(?<![a-z] )m)oves?[*_ ]{0,4}[:\uff1a]|\\boxed ?{", re.I)
 
-_ARROW = re.compile(r"(?<!-)-{1,3}>|=>|[→⇒⟶➔➜➡]|\\(?:to|(?:long)?rightarrow)(?![a-z])", re.I)
+_ARROW = re.compile(r"(?<!-)-{1,3}>|[=—]>|[→⇒⟶➔➜➡]|\\(?:to|(?:long)?rightarrow)(?![a-z])", re.I)
 _MARKUP = re.compile(
     r"""```[a-z]{3,20}\s|^[ \t>]{0,20}[-+•>\u2013]|\\(?:begin|end){[a-z*]{1,20}}(?:{[lcr]{1,20}})?
     |\\(?:(?:text|math)[a-z]{0,4}|boxed|q?quad|left|right)(?![a-z])|\\[][(){},;:!\ \\]
@@ -31,7 +31,7 @@ _MOVE = re.compile(
         (?:(?P<cards>(?:{_CARD}\ ){{1,13}})from\ )?(?P<origin>{_PLACE})
         \ (?:on)?to\ (?:(?P<onto>{_CARD})\ in\ )?(?:the\ )?(?:empty\ )?
         (?P<target>{_PLACE}|foundation|home)
-    |   (?!h)(?P<source>{PILE})(?:\ ?(?P<arrow>→)\ ?|\ ?[-\u2013]\ ?|\ to\ |(?<=\d)\ (?=[a-ik]))?
+    |   (?!h)(?P<source>{PILE})(?:\ ?(?P<arrow>→)\ ?|\ ?[->\u2013]\ ?|\ to\ |(?<=\d)\ (?=[a-ik]))?
         (?P<destination>home|{PILE})(?P<count>v[0-9a-f]{{1,2}})?
         (?(arrow)(?!\ ?→))  # 1 → a → 2 → h could be two moves or three
     )(?!\w)""",
