@@ -144,7 +144,7 @@ def write_dataset(
     with files.claim_folder(draft, "*", "an unfinished dataset", resume):
         if (root / dataset_id).exists():
             raise FileExistsError(f"the dataset {root / dataset_id} exists; choose another --id")
-        # A stored draft may hold several jobs, under any names. The longest goes on.
+        # A stored draft may hold several jobs, in folders "attempt-*". The longest goes on.
         games = max(draft.glob(f"*/{EPISODES}"), key=os.path.getsize, default=draft / _GAMES).parent
         summary, records = run_job(job, out=games, resume=True, jobs=jobs, ray=ray, progress=None)
         with _empty_folder(staging):
@@ -167,7 +167,7 @@ def write_dataset(
                 if namespace and namespace not in list_local_namespaces():
                     create_namespace(namespace)
                 os.rename(staging / dataset_id, root / dataset_id)
-        for folder in filter(Path.is_dir, draft.iterdir()):
+        for folder in {games, *draft.glob("attempt-*")}:
             shutil.rmtree(folder)
     with suppress(OSError):
         draft.rmdir()

@@ -56,6 +56,7 @@ class BaseEnv:
 
         Args:
             deals: A named set, a range, or deal numbers or `Position`s. It clears any weights.
+                An episode under way keeps its `start_index` in the list that it was drawn from.
             head_start: Ranks up to this one, from 0 to 12, start home.
             weights: Where `deals` lists positions, a number of 0 or more for each. They are then
                 drawn in these proportions.
