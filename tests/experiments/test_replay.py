@@ -92,7 +92,7 @@ def test_all_moves_unfolds_and_tells_the_policys_own_from_automatic_ones(solitai
     games = {game["deal"]: game["moves"] for game in data_of("games.html")["games"]}
     for episode in report.episodes:
         assert len(games[episode.deal]) == len(episode.actions)
-        assert sum("automatic" not in move for move in games[episode.deal]) == episode.steps
+        assert sum(not move["automatic"] for move in games[episode.deal]) == episode.steps
     assert sum(map(len, games.values())) > sum(episode.steps for episode in report.episodes)
 
 
@@ -232,7 +232,7 @@ def test_a_reader_filters_the_games_on_a_phone(page, run):
     won = [game for game in data_of(run[2])["games"] if game["won"]]
     page.select_option("#filter", "Won")
     assert page.locator("#games b").all_inner_texts() == [f"Deal {game['deal']}" for game in won]
-    automatic = sum("automatic" in move for move in won[0]["moves"])
+    automatic = sum(move["automatic"] for move in won[0]["moves"])
     assert page.locator("#moves .tag", has_text="auto").count() == automatic > 0
     page.fill("#search", "999")
     assert page.is_visible("#no-games")

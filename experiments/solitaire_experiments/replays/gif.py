@@ -37,7 +37,8 @@ def animate(replay: Replay) -> bytes:
 
     # One palette for all frames, so that only what changes is stored.
     samples = [draw(0, False), draw(replay.shown // 2, False), draw(last, True), draw(last, False)]
-    palette = Image.fromarray(np.vstack(samples)).quantize(48, Image.Quantize.FASTOCTREE)
+    sheet = np.vstack([np.asarray(sample) for sample in samples])
+    palette = Image.fromarray(sheet).quantize(48, Image.Quantize.FASTOCTREE)
     frames = (
         draw(number, number == losing_move).quantize(palette=palette, dither=Image.Dither.NONE)
         for number in numbers

@@ -25,14 +25,13 @@ def write_page(summary: Record, replays: Iterable[Replay], max_states: int) -> s
 
 
 def _game(replay: Replay, keywords: Record, max_states: int) -> Record:
-    shown, moves, automatic = replay.positions[: replay.shown + 1], [], 0
+    shown = replay.positions[: replay.shown + 1]
+    moves: list[Record] = []
     for (before, after), action in zip(pairwise(shown), replay.actions, strict=False):
-        moves.append({"words": before.describe(action), "board": _board(after)})
-        # A record does not say which moves were automatic: they are the safe ones after a step.
-        if automatic:
-            moves[-1]["automatic"], automatic = True, automatic - 1
-        elif keywords.get("auto_play"):
-            automatic = len(after.safe_actions())
+        # No record says so, but after its first move `auto_play` lets no safe card wait for a step.
+        automatic = bool(keywords.get("auto_play") and moves and before.safe_actions())
+        words = before.describe(action)
+        moves.append({"words": words, "board": _board(after), "automatic": automatic})
     last, loss = replay.positions[-1], replay.losing_move
     return replay.record | {
         "won": replay.is_won,
