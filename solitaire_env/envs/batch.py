@@ -82,7 +82,6 @@ class Games:
         self.threads = threads
         self.lock = threading.RLock()
         self.is_dealt = False
-        self.has_listed_positions = False  # now or before, so a game may have a `start_index`
         self.referees: tuple[Callable[..., Any], ...] = ()
         self.everyone = np.arange(count, dtype=np.int64)
         self.boards = encoding.new_boards(variant, count)
@@ -146,7 +145,6 @@ class Games:
         if weights is not None:
             sums = np.cumsum(weights / weights.max())  # The division keeps the sum finite.
             totals = (sums / sums[-1] * WEIGHT_TOTAL).astype(np.int64)
-        self.has_listed_positions = True
         self._listed, self.weights = (_EMPTY, (boards, totals)), weights
 
     def refereed(
@@ -339,7 +337,6 @@ class Games:
         episodes = self.episodes
         for name in pickles.COUNTERS:
             episodes[name] = state["counters"][name]
-        self.has_listed_positions |= bool((episodes["start_index"] != UNLISTED).any())
         episodes["status"][state["ended_illegally"]] = ILLEGAL
         episodes["actions"][:, : state["last_actions"].shape[1]] = state["last_actions"]
         while self.histories is not None and history.capacity(self.histories) <= changes.shape[1]:

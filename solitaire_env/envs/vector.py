@@ -220,10 +220,9 @@ class SolitaireVectorEnv(BaseEnv, VectorEnv[Any, Any, Any]):
         }
         for key, rows in notes.items():
             infos[key], infos[f"_{key}"] = rows, present[0].copy()
-        if self._games.has_listed_positions:
-            is_listed = flags[batch.IS_LISTED]
-            if np.count_nonzero(is_listed if chosen is None else is_listed & chosen):
-                infos["start_index"], infos["_start_index"] = counts[batch.START_INDEX], is_listed
+        is_listed = flags[batch.IS_LISTED]
+        if np.count_nonzero(is_listed if chosen is None else is_listed & chosen):
+            infos["start_index"], infos["_start_index"] = counts[batch.START_INDEX], is_listed
         if chosen is None:
             return infos
         return {key: _only(rows, chosen) for key, rows in infos.items()}

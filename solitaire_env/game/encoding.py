@@ -1,6 +1,5 @@
 """Between piles of cards and the arrays that kernels take."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -86,8 +85,13 @@ def encode(variant: Variant, piles: Piles) -> bytes:
     if sorted(cards) != list(DECK):
         raise ValueError(_deck_fault(cards))
     for number, column in enumerate(piles.columns, 1):
-        if fault := height_fault(variant, column):
-            raise ValueError(f"column {number} {fault}")
+        for beneath, card in enumerate(column):
+            room = variant.tallest_column - rank_of(card)  # which building down from it leaves
+            if beneath > room:
+                raise ValueError(
+                    f"column {number} is taller than play could make it: {card_name(card)} has "
+                    f"{beneath} cards beneath it, and at most {room} are possible"
+                )
     return encode_unchecked(variant, piles)
 
 
@@ -96,18 +100,6 @@ def encode_unchecked(variant: Variant, piles: Piles) -> bytes:
     columns = b"".join(bytes(c).ljust(variant.tallest_column, b"\0") for c in piles.columns)
     tops = [card_code(rank, suit) if rank else 0 for suit, rank in enumerate(piles.foundations)]
     return columns + bytes(piles.cells) + bytes(tops)
-
-
-def height_fault(variant: Variant, column: Sequence[int]) -> str | None:
-    """Why a column is too tall, if building down from one of its cards would overflow it."""
-    for beneath, card in enumerate(column):
-        room = variant.tallest_column - rank_of(card)
-        if beneath > room:
-            return (
-                f"is taller than play could make it: {card_name(card)} has {beneath} cards "
-                f"beneath it, and at most {room} are possible"
-            )
-    return None
 
 
 def _deck_fault(cards: list[int]) -> str:

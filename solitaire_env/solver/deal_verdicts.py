@@ -105,15 +105,8 @@ def hard_deals(
 ) -> list[int]:
     """The deals that can be won, but not with one cell fewer, for `deals=`.
 
-    A deal that either search leaves undecided is passed over.
-
-    Args:
-        game: An id such as "BakersGame-v0", or a `Variant`.
-        deals: A named set, a range or a sequence of deal numbers.
-        max_states: The positions that one search may store.
-        jobs: The number of processes, or None for one on each core.
-        progress: Whether to show a progress bar. None shows it on a terminal.
-        **keywords: House rules, and `head_start`.
+    It takes the arguments of `winnable_deals`, and passes over a deal that either search leaves
+    undecided.
 
     Raises:
         ValueError: The game has no cell to spare, or an argument is out of range.
@@ -128,7 +121,7 @@ def hard_deals(
         reason = "deals a card to every cell" if variant.cells else "has no cells"
         raise ValueError(f"a hard deal is lost with one cell fewer, but this game {reason}")
     options: dict[str, Any] = {"jobs": jobs, "progress": progress, "head_start": head_start}
-    numbers = _deal_numbers(deals, variant)
+    numbers = _deal_numbers(deals, variant)  # A hard set's name means the one of these rules.
     _, records = solve_deals(variant, numbers, max_states, cells=variant.cells - 1, **options)
     lost = [record["deal"] for record in records if record["verdict"] == "lost"]
     return winnable_deals(variant, lost, max_states, **options) if lost else []

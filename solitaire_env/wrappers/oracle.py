@@ -132,15 +132,8 @@ class VectorOracleWrapper(VectorWrapper, _Watcher[SolitaireVectorEnv]):
     `infos["winnable"]` has a label for each game, and `infos["action_labels"]` a row for each. In
     `SAME_STEP` mode, `infos["final_info"]` has those of the positions at which games ended.
 
-    Args:
-        env: A `SolitaireVectorEnv`, bare or wrapped.
-        label_actions: Whether to label the actions too.
-        end_when_lost: Whether a step that leaves a game proven lost terminates its episode.
-        max_states: The positions that one search may store before it gives up.
-
-    Raises:
-        TypeError: `env` is another kind of environment.
-        ValueError: An argument is out of range.
+    Its `env` is a `SolitaireVectorEnv`, bare or wrapped. The other arguments and the errors are
+    those of `OracleWrapper`.
 
     Example:
         >>> import gymnasium as gym
