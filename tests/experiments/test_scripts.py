@@ -17,6 +17,7 @@ TINY = {
     "benchmarks/array_speed.py": ("--games 8 --rounds 1 --libraries jax", "HalfCell.*`cards`"),
     "benchmarks/build_speed.py": ("--rounds 1 --builds native", r"HalfCell-v0 +\| card view"),
     "benchmarks/env_speed.py": ("--rounds 1", "ratio to CartPole"),
+    "benchmarks/first_use.py": ("--rounds 1 --warm-rounds 1", r"all three(?s:.*)shortest wins"),
     "benchmarks/shortest_speed.py": ("--deals 2 --max-states 20000", "HalfCell.*\n  a deal: mean"),
     "benchmarks/oracle_speed.py": ("--deals 1 --steps 1", r"HalfCell-v0, 1,024 random steps"),
     "benchmarks/scaling.py": ("--deals 5", r"`solve` +\| 5 .* MB"),
