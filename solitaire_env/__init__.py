@@ -12,7 +12,7 @@ from solitaire_env.envs.specs import storable
 from solitaire_env.game.variants import GAMES, STEP_LIMIT
 from solitaire_env.stored_modules import MovedModules
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 sys.meta_path.append(MovedModules())
