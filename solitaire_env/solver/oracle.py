@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from solitaire_env import checks
 from solitaire_env.aliases import Array
+from solitaire_env.core.batch import load_boards
 from solitaire_env.envs.observations import card_actions, positions_or_boards
 from solitaire_env.game import encoding
 from solitaire_env.game.layouts import ACTIONS, Actions
@@ -101,7 +102,7 @@ def label_codes(
     labels, winnable = np.empty((len(codes), count), np.int8), np.empty(len(codes), np.int8)
     for start in range(0, len(codes), _CHUNK):
         rows = slice(start, start + _CHUNK)
-        kernels.load_boards(boards, codes[rows])
+        load_boards(boards, codes[rows])
         found = oracle.label(boards, np.arange(len(codes[rows])))
         winnable[rows], by_action = found[:, -1], found[:, :-1]
         if actions == "cards":  # An illegal one stands for pair action 0, which is illegal too.

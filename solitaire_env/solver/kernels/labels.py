@@ -10,7 +10,7 @@ import numpy as np
 
 from solitaire_env.aliases import Array
 from solitaire_env.compiler.decorators import helper, kernel
-from solitaire_env.core.board import CARD_END, KEY_WORDS, Board, copy, load, store
+from solitaire_env.core.board import CARD_END, KEY_WORDS, Board, copy, store
 from solitaire_env.core.rules import MAX_MOVES, NO_MOVE, action_of, head_of, list_moves, play
 from solitaire_env.solver.kernels.plans import copy_plan, prepend, wins_with
 from solitaire_env.solver.kernels.steps import card_of, move_for, settle, step_from, step_of
@@ -183,9 +183,3 @@ def label_boards(
         store(table[_ASKED], codes)
         return row, action, plan
     return FINISHED, POSITION, OWN_PLAN
-
-
-@kernel
-def load_boards(boards: Array, codes: Array) -> None:
-    for row in range(len(codes)):
-        load(boards[row], codes[row])
