@@ -73,9 +73,10 @@ def to_cards(xp: Namespace, rules: Variant, state: State) -> Tensor:
     """The fields of `core/card_view.py`, in its order and at its scales."""
     rows, in_play = count_to(xp, CARDS, state.piles), state.piles < rules.piles
     in_column, ranks = state.piles < rules.columns, rows // SUITS + 1
-    gaps, roots = xp.where(in_play, state.gaps, 1), rows + FIRST_CODE
+    gaps = xp.where(in_play, state.gaps, 1)
+    roots = xp.astype(~in_column, integers(xp)) * (rows + FIRST_CODE)
     for column in range(rules.columns):  # Under XLA, this is far quicker than a gather.
-        roots = xp.where(state.piles == column, state.roots[..., column : column + 1], roots)
+        roots += xp.astype(state.piles == column, integers(xp)) * state.roots[..., column, None]
     empty_columns, empty_cells = empty_piles(xp, rules, state)
 
     def real(values: Tensor) -> Tensor:
