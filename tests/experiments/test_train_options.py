@@ -127,7 +127,7 @@ def test_a_priority_sample_keeps_large_values_and_every_mean():
 
 def test_settings_as_people_type_them(tmp_path):
     (tmp_path / "run.toml").write_text("seed = 1\ngame = \u201cHalfCell\u201d\n", "utf-8")
-    with pytest.raises(ValueError, match=r"not valid TOML.*line 2, column 8"):
+    with pytest.raises(ValueError, match=r"not valid TOML.*line 2, column 8.*game = .u201cHalf"):
         read_settings(tmp_path / "run.toml")
     (tmp_path / "run.toml").write_text("steps = 1e6\ndeals = [5, 617]\n[env]\nno-repeat = false")
     meant = {"steps": 1_000_000, "deals": "5, 617", "env": {"no_repeat": False}}

@@ -1,5 +1,6 @@
 """Training settings as a run stores them, and as people write them in TOML."""
 
+import re
 import sys
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -55,7 +56,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
         import tomllib
     else:
         tomllib = checks.import_extra("tomli", "train")
+    text = files.read_text(path)
     try:
-        return dict(tomllib.loads(files.read_text(path)))
+        return dict(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1 if number else -1]
+        # As ASCII, which shows up a curly quote or a no-break space.
+        raise ValueError(f"{path} is not valid TOML: {error}, in {line!a:.80}") from None
