@@ -102,11 +102,7 @@ def verify_results(folder: Path) -> int:
             (count_verdict if is_solve else count_episode)(counts, record)
         starts += own
 
-    totals = (
-        total_verdicts(counts, summary.get("optimal", False))
-        if is_solve
-        else total_episodes(counts)
-    )
+    totals = total_verdicts(counts, summary["optimal"]) if is_solve else total_episodes(counts)
     deals = describe_deals(distinct_deals(starts, variant))
     if not summary["deals"]["list_sha256"] and deals["first"] and len(set(np.diff(starts))) <= 1:
         deals["list_sha256"] = None  # A range has no digest.
