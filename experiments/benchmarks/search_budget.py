@@ -51,9 +51,9 @@ def main() -> None:
         axes.set(xscale="log", xlabel="expansions", ylabel="hard-test win rate")
         axes.set_xticks([10, 30, 100, 300, 1000], ["10", "30", "100", "300", "1,000"])
         axes.minorticks_off()
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
         axes.grid(alpha=0.3)
-        axes.legend(frameon=False, loc="lower right")
+        axes.legend(frameon=False, loc="upper left")
 
 
 if __name__ == "__main__":
