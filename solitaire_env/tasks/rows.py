@@ -49,9 +49,9 @@ def text_tasks(
         raise ValueError(f"{split!r} is frozen, so it takes no count or seed; slice its list")
     else:
         chosen = puzzles.frozen(kind, split)
-    shown = tqdm(islice(chosen, count), total=count, unit="task", leave=False, disable=None, delay=2)
-    # This parity is even over every rung and game, and has no period that a slice could fall into.
-    return [_row(kind, puzzle, n.bit_count() % 2 == 1) for n, puzzle in enumerate(shown)]
+    bar = tqdm(islice(chosen, count), total=count, unit="task", leave=False, disable=None, delay=2)
+    # The parity of the bits is balanced on each rung and game, and has no period to fall in with.
+    return [_row(kind, puzzle, n.bit_count() % 2 == 1) for n, puzzle in enumerate(bar)]
 
 
 def _fresh(kind: str, seed: int) -> Iterator[puzzles.Puzzle]:
