@@ -1,11 +1,13 @@
 """The moves that the solver leaves out, checked by brute force on small games."""
 
+import json
 from collections import defaultdict
 from functools import reduce
 from itertools import islice
 
 import numpy as np
 import pytest
+from support import DATA, wins
 
 from solitaire_env import Position, Variant, solve
 from solitaire_env.compiler.decorators import kernel
@@ -146,3 +148,13 @@ def test_verdicts_equal_those_of_a_search_without_shortcuts(rules, deals, head_s
     expected = [is_won_without_shortcuts(start) for start in starts]
     assert [solve(start).verdict == "winnable" for start in starts] == expected
     assert 0.05 < sum(expected) / deals < 0.95
+
+
+def test_a_win_that_must_lift_a_card_to_let_its_twin_in_is_found():
+    """Random endgames almost never need that clause of `_is_worth_lifting`."""
+    rows = list(map(json.loads, (DATA / "needs_a_twin.jsonl").read_text().splitlines()))
+    assert len(rows) == 20
+    for row in rows:
+        board = row.pop("board")
+        position = Position.parse(Variant.of("FreeCell", **row), board)
+        assert wins(position, solve(position).actions), board
