@@ -38,11 +38,13 @@ def parent_of(rules: Variant, rows: Tensor, second: Tensor | int) -> Tensor:
 
 
 def _at_parent(xp: Namespace, rules: Variant, flags: Tensor, rows: Tensor, second: int) -> Tensor:
-    """For each card, its parent's flag. XLA vectorises rolls, but not a gather or padding."""
+    """For each card, its parent's flag. XLA vectorises these shifts, but no gather or padding."""
     distances = parent_of(rules, rows, second) - rows
+    shifts = sorted({parent_of(rules, ace, second) - ace for ace in range(SUITS)})
+    wrapped = xp.concat([flags[..., shifts[0] :], flags[..., : shifts[-1]]], axis=-1)
     found = xp.zeros_like(flags)
-    for shift in sorted({parent_of(rules, ace, second) - ace for ace in range(SUITS)}):
-        found = found | (xp.roll(flags, -shift, axis=-1) & (distances == shift))
+    for shift in shifts:
+        found = found | (wrapped[..., shift - shifts[0] :][..., :CARDS] & (distances == shift))
     return found & (rows < _FIRST_KING)
 
 
