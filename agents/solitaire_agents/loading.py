@@ -41,7 +41,7 @@ def load_agent(source: files.PathLike, *, budget: int | None = None) -> Agent:
 
     Example:
         >>> from solitaire_env import evaluate
-        >>> evaluate(load_agent("solver"), "HalfCell-v0", [617]).win_rate
+        >>> evaluate(load_agent("solver"), "HalfCell-v0", [32_001]).win_rate
         1.0
     """
     name, path = os.fspath(source), Path(source)

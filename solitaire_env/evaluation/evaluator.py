@@ -99,9 +99,9 @@ def evaluate(
     Example:
         >>> def first_move(observations, masks):
         ...     return masks.argmax(axis=1)
-        >>> report = evaluate(first_move, "EightOff-v0", range(1, 11), no_repeat=True)
+        >>> report = evaluate(first_move, "EightOff-v0", range(32_001, 32_011), no_repeat=True)
         >>> report.totals["deals"], report.episodes[0].deal
-        (10, 1)
+        (10, 32001)
     """
     agent = policies.as_agent(policy)
     play = Play.of(

@@ -39,7 +39,7 @@ class Agent:
         >>> def policy_for(variant):
         ...     return lambda observations, masks: masks.argmax(axis=1)
         >>> first = Agent("first", policy_for, {"no_repeat": True}, samples=False)
-        >>> summary = evaluate(first, "EightOff-v0", [1]).summary
+        >>> summary = evaluate(first, "EightOff-v0", [32_001]).summary
         >>> summary["agent"], summary["keywords"]["no_repeat"], summary["sampled"]
         ('first', True, False)
     """

@@ -77,7 +77,7 @@ class Report:
         >>> from solitaire_env import evaluate
         >>> def last_move(observations, masks):
         ...     return [mask.nonzero()[0][-1] for mask in masks]
-        >>> report = evaluate(last_move, "HalfCell-v0", range(1, 21), head_start=12)
+        >>> report = evaluate(last_move, "HalfCell-v0", range(32_001, 32_021), head_start=12)
         >>> report.win_rate, round(report.interval[0], 2), report.totals["mean_win_actions"]
         (1.0, 0.84, 4.0)
     """
