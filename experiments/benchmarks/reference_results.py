@@ -12,6 +12,7 @@ import argparse
 import re
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from solitaire_experiments import benchmark
 from solitaire_experiments.scorecard import reference, scores, tracks
@@ -45,8 +46,8 @@ def play_again(row: Scores, out: Path, rests_on: str | None, jobs: int | None) -
     """`rests_on` describes new weights. The other rows only refer to them."""
     name, folder = str(row["name"]), out / f"{row['name']} {scores.format_game(row)}"
     is_described = rests_on and name == "pretrained" and not row["rules"]
-    own = row["rules"] | {"track": row["track"], "rests_on": rests_on if is_described else None}
-    benchmark(name, row["id"], name=name, out=folder, resume=True, jobs=jobs, **own)
+    own: dict[str, Any] = {"track": row["track"], "rests_on": rests_on if is_described else None}
+    benchmark(name, row["id"], name=name, out=folder, resume=True, jobs=jobs, **own, **row["rules"])
     return folder
 
 

@@ -274,7 +274,8 @@ def test_every_table_says_what_each_result_rests_on(scored, solitaire):
     assert "luck \\& no\\_more" in Path("t.tex").read_text()
 
 
-def test_an_agent_that_expands_is_stopped_at_once_outside_the_search_track(tmp_path):
+def test_an_agent_that_expands_is_stopped_at_once_outside_the_search_track(tmp_path, monkeypatch):
+    monkeypatch.setattr("solitaire_experiments.scorecard.scores._MOST_DEALS", 8)
     calls = []
 
     def peeks(boards, masks, context):
