@@ -19,7 +19,7 @@ runpy.run_path({str(Path(__file__).with_name("tour.py"))!r}, run_name="__main__"
 RECORD = f"""{TOUR}
 import gc, os, cloudpickle, numba, torch, solitaire_agents, solitaire_env
 
-solitaire_env.evaluate("EightOff-v0", solitaire_agents.greedy, deals=[32_001])
+solitaire_env.evaluate(solitaire_agents.greedy, "EightOff-v0", deals=[32_001])
 boards, masks = solitaire_env.observe([solitaire_env.Position.deal("EightOff", 32_001)], "board")
 network = solitaire_agents.load_pretrained("EightOff-v0").network
 network(torch.tensor(boards), torch.tensor(masks))[1].sum().backward()
