@@ -42,7 +42,7 @@ class PolicyContext:
         >>> from solitaire_env import evaluate
         >>> def any_move(observations, masks, context):
         ...     return [context.rng.choice(mask.nonzero()[0]) for mask in masks]
-        >>> evaluate(any_move, "HalfCell-v0", [1], head_start=12).win_rate
+        >>> evaluate(any_move, "HalfCell-v0", [32_001], head_start=12).win_rate
         1.0
     """
 
@@ -81,7 +81,7 @@ class PolicyContext:
             ...     children = context.expand(range(len(boards)), boards)
             ...     return children.actions[np.searchsorted(children.parents, range(len(boards)))]
             >>> limits = {"observation": "board", "max_episode_steps": 3}
-            >>> evaluate(first_child, "HalfCell-v0", [1], **limits).episodes[0].expanded
+            >>> evaluate(first_child, "HalfCell-v0", [32_001], **limits).episodes[0].expanded
             3
         """
         settings = self._tally.settings if self._tally else Settings(self.positions[0].variant)
