@@ -1,7 +1,7 @@
 """Scores the reference rows of `solitaire forks`, and prints the manual's table.
 
-    python experiments/examples/masked_ppo.py EightOff-v0 --steps 250000 --out runs/ppo/EightOff-v0
-    python experiments/examples/masked_ppo.py HalfCell-v0 --steps 250000 --out runs/ppo/HalfCell-v0
+    python experiments/examples/masked_ppo.py EightOff-v0 --out runs/ppo/EightOff-v0
+    python experiments/examples/masked_ppo.py HalfCell-v0 --out runs/ppo/HalfCell-v0
     python experiments/benchmarks/fork_results.py --ppo runs/ppo
 
 It replaces the rows that it scores and keeps the others, so new weights need only
@@ -34,6 +34,7 @@ import masked_ppo
 
 FORMAT_VERSION = 1
 METHODS = ("random", "greedy", "counts", "probe", "masked_ppo", "pretrained")
+BY_VALUES = "by values"
 FIELD = solitaire_env.observation_layout("EightOff", "cards")
 
 Value: TypeAlias = Callable[[Array], Any]  # of "board" observations
@@ -121,7 +122,7 @@ def scored(forks: Forks, name: str, scorer: Agent | Value, rests_on: str) -> dic
         score = forks.score_policy(scorer)
         play = format_play(score.sampled)
     else:
-        score, play = forks.score_values(scorer, "board"), "by values"
+        score, play = forks.score_values(scorer, "board"), BY_VALUES
     rates = {"rates": score.rates, "intervals": score.intervals}
     return {"method": name, "play": play, **rates, "rests_on": rests_on}
 
@@ -147,12 +148,12 @@ def main() -> None:
             sets[deals] = sorted(newest.values(), key=lambda row: row["rates"]["far"])
     files.write_json(options.table, {"format_version": FORMAT_VERSION, "results": results})
 
-    table: dict[tuple[str, str], dict[str, str]] = {}
+    table: dict[str, dict[str, str]] = {}
     for game in BENCHMARK_GAMES:
         for row in results[game]["hard-test"]:
-            cells = table.setdefault((row["method"], row["play"]), {})
-            cells |= {"agent": row["method"], "play": row["play"]}
-            cells |= {f"{game}, {kind}": f"{rate:.1%}" for kind, rate in row["rates"].items()}
+            name = row["method"] + " (values)" * (row["play"] == BY_VALUES)
+            cells = table.setdefault(name, {"agent": name})
+            cells |= {f"{game} {kind}": f"{rate:.1%}" for kind, rate in row["rates"].items()}
     print(markdown_table(list(table.values())))
 
 

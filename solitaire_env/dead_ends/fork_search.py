@@ -24,10 +24,10 @@ _OPENING, _STRAYS = 50, 3  # Later in a win, few moves can lose it.
 def search_forks(variant: Variant, deals: Starts) -> dict[str, Array]:
     """The arrays of `Forks`, by name."""
     starts = each_start(variant, distinct_deals(deals, variant))
-    fields = [("deals", np.int64), ("boards", np.int8, encoding.board_size(variant))]
-    fields += [("actions", np.int64, 2), ("losing", np.int64), ("far", np.bool_)]
-    rows = np.array([fork for start in starts for fork in _forks_from(*start)], fields)
-    return {name: rows[name].copy() for name, *_ in fields}
+    board = np.int8, encoding.board_size(variant)
+    kinds = {"deals": "i8", "boards": board, "actions": "2i8", "losing": "i8", "far": bool}
+    rows = np.array([fork for start in starts for fork in _forks_from(*start)], [*kinds.items()])
+    return {name: rows[name].copy() for name in kinds}
 
 
 def _forks_from(deal: int, start: Position) -> list[tuple[Any, ...]]:

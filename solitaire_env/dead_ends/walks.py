@@ -12,7 +12,6 @@ from solitaire_env.core.rules import MAX_MOVES
 from solitaire_env.envs.model import expand
 from solitaire_env.game import encoding
 from solitaire_env.game.position import Position, stack_codes
-from solitaire_env.game.starts import StartSet
 from solitaire_env.game.variants import Variant
 
 _LONGEST_WALK = 3
@@ -20,7 +19,7 @@ _MOST_DEALS = 100_000  # The results stay in memory.
 
 
 def each_start(
-    variant: Variant, starts: StartSet, progress: bool | None = None
+    variant: Variant, starts: Sequence[int | Position], progress: bool | None = None
 ) -> Iterator[tuple[int, Position]]:
     """Each one's deal number or 0, and its position. Long work shows a bar on a terminal."""
     if len(starts) > _MOST_DEALS:
