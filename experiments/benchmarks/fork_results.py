@@ -100,7 +100,7 @@ def entries(method: str, game: str, options: argparse.Namespace) -> Iterator[Ent
         yield from ((name, partial(count, game), text) for name, (count, text) in COUNTS.items())
     elif method == "probe":
         deals = options.probe_deals
-        text = f"summed card fields and the first three counts, fitted on {deals:,} deals"
+        text = f"summed card fields and each count but reach, fitted on {deals:,} deals"
         yield "linear probe", probe(game, deals), text
     elif method == "masked_ppo":
         run, network = options.ppo / f"{game}-v0", masked_ppo.Network()
