@@ -26,7 +26,7 @@ from solitaire_env.arrays.state import (
 from solitaire_env.game.variants import Variant
 
 _FIRST_KING = CARDS - SUITS
-_NO_PILE = -1
+_NO_PILE, _SUIT_BITS = -1, SUITS - 1
 
 
 def parent_of(rules: Variant, rows: Tensor, second: Tensor | int) -> Tensor:
@@ -97,10 +97,10 @@ def play(xp: Namespace, rules: Variant, state: State, actions: Tensor) -> tuple[
     actions = xp.where(in_space, actions, 0)
     row, kind = xp.astype(actions // KINDS, integers(xp)), xp.astype(actions % KINDS, integers(xp))
     is_legal = in_space & ((pick(xp, state.moves, row) >> kind) & 1 == 1)
-    goes_home, builds = is_legal & (kind == TO_HOME), kind >= TO_PARENT
+    goes_home, builds = kind == TO_HOME, kind >= TO_PARENT
 
     parent = parent_of(rules, row, xp.astype(kind == TO_OTHER_PARENT, integers(xp))) % CARDS
-    piles = count_to(xp, rules.piles, state.roots)
+    rows, piles = count_to(xp, CARDS, row), count_to(xp, rules.piles, state.roots)
     kinds = xp.where(piles < rules.columns, TO_EMPTY_COLUMN, xp.full_like(piles, TO_CELL))
     is_wanted = (state.roots == 0) & (kinds == kind)  # If none is, the next line gives home.
     first_empty = xp.min(xp.where(is_wanted, piles, rules.piles), axis=-1, keepdims=True)
@@ -115,7 +115,7 @@ def play(xp: Namespace, rules: Variant, state: State, actions: Tensor) -> tuple[
     left = (state.piles == source) & ~moved
     covered = (state.piles == target) & builds
     is_head = moved & (state.levels == level)
-    is_nearer = goes_home & ((count_to(xp, CARDS, row) ^ row) & (SUITS - 1) == 0)  # the same suit
+    home_suit = xp.where(target == rules.piles, row & _SUIT_BITS, -1)
     roots = xp.where((piles == source) & (level == 0), 0, state.roots)
     after = State(
         piles=xp.where(moved, target, state.piles),
@@ -123,8 +123,8 @@ def play(xp: Namespace, rules: Variant, state: State, actions: Tensor) -> tuple[
         covering=state.covering + xp.where(covered, carried, 0) - xp.where(left, carried, 0),
         breaks=state.breaks - xp.where(left, 1 - pick(xp, state.on_parent, row), 0),
         on_parent=xp.where(is_head, xp.astype(builds, integers(xp)), state.on_parent),
-        gaps=state.gaps - xp.astype(is_nearer, integers(xp)),
+        gaps=state.gaps - xp.astype(rows & _SUIT_BITS == home_suit, integers(xp)),
         moves=state.moves,
         roots=xp.where((piles == target) & ~builds, row + FIRST_CODE, roots),
     )
-    return with_moves(xp, rules, after), goes_home[..., 0]
+    return with_moves(xp, rules, after), (is_legal & goes_home)[..., 0]
