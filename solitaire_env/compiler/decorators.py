@@ -51,4 +51,4 @@ def inlined_helper(function: Function) -> Function:
 
 def _widened(kind: Any) -> Any:
     """So that a helper is compiled once for integers of all widths."""
-    return numba.int64 if isinstance(kind, numba.types.Integer) and kind.signed else kind
+    return numba.int64 if kind in numba.types.signed_domain else kind

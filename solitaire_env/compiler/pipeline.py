@@ -40,14 +40,15 @@ class _HelperLibrary(_KernelLibrary):
 
 class _Compiler(Compiler):
     def define_pipelines(self) -> Any:
-        [pipeline] = super().define_pipelines()
+        [pipeline] = super().define_pipelines()  # type: ignore[no-untyped-call]
         pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _IDLE_PASSES]
         return [pipeline]
 
 
 class _KernelCompiler(_Compiler):
     def compile_extra(self, func: Any) -> Any:
-        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        codegen = self.state.targetctx.codegen()
+        self.state.library = _KernelLibrary(codegen, func.__name__)  # type: ignore[no-untyped-call]
         self.state.library.enable_object_caching()
         with ExitStack() as afterwards:
             if sys.stderr and sys.stderr.isatty():  # Workers share the line, and bars redraw it.
@@ -56,7 +57,7 @@ class _KernelCompiler(_Compiler):
             if gc.isenabled():  # It would walk Numba's many objects again and again.
                 afterwards.callback(gc.enable)
                 gc.disable()
-            return super().compile_extra(func)
+            return super().compile_extra(func)  # type: ignore[no-untyped-call]
 
 
 def _show(line: str) -> None:
@@ -75,8 +76,9 @@ KERNEL_OPTIONS: dict[str, Any] = {
 
 def compile_helper(function: Callable[..., Any], is_inlined: bool, kinds: Any) -> Any:
     """LLVM's code for these types of arguments, without that of the helpers that it calls."""
-    flags, typing, target = Flags(), cpu_target.typing_context, cpu_target.target_context
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    flags: Any = Flags()
     flags.nrt, flags.error_model, flags.forceinline = False, "numpy", is_inlined
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    library = _HelperLibrary(target.codegen(), function.__qualname__)
+    library = _HelperLibrary(target.codegen(), function.__name__)  # type: ignore[no-untyped-call]
     return compile_extra(typing, target, function, kinds, None, flags, {}, library, _Compiler)
