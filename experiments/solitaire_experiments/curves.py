@@ -23,10 +23,16 @@ _MOST_TITLE_LINES = 100
 _CLOCK = 1e9  # Seconds beyond this are a time of day, counted from 1970.
 _LARGEST = {"steps": 1e18, "seconds": 1e11}  # A clock in milliseconds is past that.
 _TOTAL = "(global|total|num|env|environment|agent|train|trainer|training|time|sampled|lifetime)"
+_NO_SPREAD = r"(?!.* (min|max|std\w*|sem?|err\w*|ci\d*|low\w*|high|upper)$)"
 _HEADINGS = {
     "steps": rf"(.* / )?({_TOTAL} ?)*steps?( {_TOTAL})*",
-    "seconds": r"(.* / )?(seconds|time elapsed|time total s|runtime|(wall|relative) time.*)",
-    "win rate": r"(?!.* (min|max|std)$).*(win|success|solved?) ?(rate|ratio|frac|percent|pct|%).*",
+    "seconds": r"(.* / )?(seconds|time elapsed|time total s|runtime|(wall|relative) time"
+    r"( wall| process| s| seconds)?)",
+    "win rate": rf"{_NO_SPREAD}.*(win|success|solved?) ?(rate|ratio|frac|percent|pct|%).*",
+}
+_RIVALS = {  # Such a heading is not enough to be read, but puts another in doubt.
+    "steps": r"(?!.*\b(mean|avg|average|per|ep|episode|min|max)\b).*(steps|frames)\b.*",
+    "win rate": rf"{_NO_SPREAD}.*\b(win|success|solved)\b.*",
 }
 _OUR_LOG = {"phase", "train_win_rate", "validation_win_rate"}
 _RUN_HEADINGS = ("seed", "run", "run id", "tag", "key", "metric")
@@ -64,15 +70,17 @@ def read_curves(paths: Iterable[Path], wanted: Columns) -> dict[Path, list[Curve
     return curves
 
 
-def _words(heading: str) -> str:
-    """Without the run's name, which Weights & Biases puts before a dash."""
-    return " ".join(re.findall(r"[^\W_]+|[%/]", heading.lower().rpartition(" - ")[2][:200]))
+def _words(heading: str, whole: bool = False) -> str:
+    """Unless `whole`, without the run's name, which Weights & Biases puts before a dash."""
+    own = heading if whole else heading.rpartition(" - ")[2]
+    return " ".join(re.findall(r"[^\W_]+|[%/]", own.lower()[:200]))
 
 
 def _named(headings: list[str], names: Sequence[str]) -> list[int]:
-    wanted = {name.strip().lower() for name in names}
-    spellings = ({own.lower(), own.lower().rpartition(" - ")[2]} for own in headings)
-    return [place for place, own in enumerate(spellings) if own & wanted]
+    """A name that is no whole heading stands for that column of every run."""
+    wanted, lower = {name.strip().lower() for name in names}, [own.lower() for own in headings]
+    ends = wanted.difference(lower)
+    return [n for n, own in enumerate(lower) if own in wanted or own.rpartition(" - ")[2] in ends]
 
 
 def _fitting(headings: list[str], meaning: str, names: Sequence[str] = ()) -> list[int]:
@@ -84,8 +92,12 @@ def _fitting(headings: list[str], meaning: str, names: Sequence[str] = ()) -> li
     words, pattern = list(map(_words, headings)), _HEADINGS[meaning]
     if meaning == "win rate" and "step" in words:
         pattern += "|value"  # TensorBoard's
-    calls = _logger_calls(headings)
-    return [n for n, own in enumerate(words) if re.fullmatch(pattern, own) and n not in calls]
+    places = set(range(len(headings))).difference(_logger_calls(headings))
+    found = {n for n in places if re.fullmatch(pattern, words[n])}
+    if found and (rival := _RIVALS.get(meaning)):
+        whole = not any(" - " in headings[n] for n in found)  # A run's name says nothing of a column.
+        found |= {n for n in places if re.fullmatch(rival, _words(headings[n], whole))}
+    return sorted(found)
 
 
 def _logger_calls(headings: list[str]) -> list[int]:
@@ -154,7 +166,7 @@ def _curve(headings: list[str], rows: _Rows, x_name: str, x: int, rate: int) -> 
 
     rows = {line: row for line, row in rows.items() if line in cells or row[x][:1].isdigit()}
     point = _decimal_mark(cells.values(), _cells(rows, x).values())
-    rates = _rates(cells, point, bool(re.search("%|percent|pct", _words(headings[rate]))))
+    rates = _rates(cells, point, headings[rate])
     spent, steps = _spent(_cells(rows, x), point, x_name), _fitting(headings, "steps")
     if x_name == "seconds" and len(steps) == 1 and cells.keys() - spent.keys():
         spent = _interpolated(spent, _spent(_cells(rows, steps[0]), point, "steps"))
@@ -187,8 +199,8 @@ def _number(line: int, text: str, point: str) -> float:
     return float(f"{whole}.{fraction}" if fraction else whole)
 
 
-def _rates(cells: dict[int, str], point: str, in_percent: bool) -> dict[int, float]:
-    rates = {}
+def _rates(cells: dict[int, str], point: str, heading: str) -> dict[int, float]:
+    rates, in_percent = {}, re.search(r"(?<!\d )%|percent|pct", _words(heading))
     for line, text in cells.items():
         scale = 100 if in_percent or text.endswith("%") else 1
         rates[line] = _number(line, text.removesuffix("%").rstrip(), point) / scale
@@ -197,6 +209,12 @@ def _rates(cells: dict[int, str], point: str, in_percent: bool) -> dict[int, flo
                 f"line {line}: a win rate is from 0 to 1, not {text!r:.40}; "
                 "for percent, put % in the heading"
             )
+    has_sign = "%" in heading + "".join(cells.values())
+    if in_percent and not has_sign and 0 < max(rates.values()) <= 0.01:
+        raise ValueError(
+            f"{heading!r} could be in percent or from 0 to 1; put % in the heading for percent, "
+            "or else call it win_rate"
+        )
     return rates
 
 

@@ -15,6 +15,7 @@ from solitaire_env.game.variants import Variant
 from solitaire_env.wrappers.text import TextWrapper
 
 TASK_VERSION = 1
+_KEYS = {"id", "solution", "losing_move", "game", "columns", "cells", "board"}
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,11 @@ def score_reply(task: Mapping[str, Any], reply: str | None) -> ReplyScore:
         (1.0, 'unreadable')
     """
     files.check_version("the task", task, TASK_VERSION)
+    if lacking := _KEYS.difference(task):
+        raise ValueError(f"the task lacks {min(lacking)!r}; give a whole row of text_tasks")
     if not isinstance(reply, str | None):
         raise ValueError(f"a reply is text or None, not {type(reply).__name__}: pass its content")
-    if task["losing_move"]:
+    if task["id"].startswith("fork"):
         return _score_fork(task, reply or "")
     attempt = Attempt(task, turns=1)
     attempt.play(reply or "")

@@ -30,6 +30,7 @@ def read(tmp_path, text, x_name="steps"):
         "num_env_steps_sampled_lifetime,env_runners/win_rate/ 1000,0.125/ 25000,0.5",  # RLlib
         "global_step,data-10% - win_rate/ 1000,0.125/ 25000,0.5",
         ",seed,timesteps,success_rate/ 0,7,1000.0,0.125/ 1,7,25000.0,0.5",  # pandas
+        "steps,mean_steps,wins,win_pct,win_rate_stderr/ 1000,9,25,12.5,.1/ 25000,8,100,50,.1",
         "# steps,win_rate/ 1.000e+03,1.25e-01/ 2.500e+04,5e-01",  # NumPy
         "sep=;/ My run;/ ;/ Steps;Win rate/ 1.000;0,125/ 25.000;0,5/ ;/ ",
         'Steps, Win Rate/ "1,000", 12.5%/ "25,000", 50 %',
@@ -107,6 +108,18 @@ def test_a_clock_in_milliseconds_is_not_read_as_seconds(tmp_path):
         read(tmp_path, "Wall time,Step,Value/ 1790000000250,0,0.5", "seconds")
 
 
+def test_hours_are_not_read_as_seconds(tmp_path):
+    with pytest.raises(ValueError, match="no heading stands for the seconds"):
+        read(tmp_path, "Wall time (hours),win_rate/ 1,0.5", "seconds")
+
+
+def test_a_named_heading_means_that_column_and_its_own_scale(tmp_path):
+    path, name = tmp_path / "log.csv", "win rate (95% CI)"
+    path.write_text(f"steps,{name},random - {name}\n1,0.5,0.1\n")
+    curves = read_curves([path], Columns("steps", rates=[name]))[path]
+    np.testing.assert_array_equal(curves, [[[1], [0.5]]])
+
+
 def test_whole_seconds_may_repeat(tmp_path):
     curve = read(tmp_path, "seconds,win_rate/ 0,.1/ 0,.2/ 1,.3", "seconds")
     np.testing.assert_array_equal(curve, [[0, 0, 1], [0.1, 0.2, 0.3]])
@@ -144,6 +157,11 @@ def test_named_headings_are_in_some_file_and_each_file_has_one():
         ("steps (M),win_rate/ 1,0.125", "no heading stands for the steps"),
         ("steps,win_rate,win_rate_eval/ 1,0.1,0.2", "could be 'win_rate' or 'win_rate_eval'"),
         ("step,env_steps,win_rate/ 1,8,0.2", "could be 'step' or 'env_steps'"),
+        ("step,cumulative_timesteps,win_rate/ 1,8,0.2", "could be 'step' or 'cumulative_times"),
+        ("steps,Win rate,Win rate - validation/ 1,0.1,0.2", "or 'Win rate - validation'"),
+        ("steps,train_win_rate,eval_success/ 1,0.1,0.2", "or 'eval_success'"),
+        ("steps,mean,win_rate_stderr/ 1,0.5,0.01", "no heading stands for the win rate"),
+        ("steps,win_pct/ 0,0.02/ 1000,0.62", "'win_pct' could be in percent"),
         ("_step,win_rate/ 1,0.2", "'_step' counts calls"),
         ("steps,win_rate,loss/ 1,0.125,3/ 2,0.1", "line 3 is cut short"),
         ("steps,win_rate/ 1000,", "'win_rate' has no values"),

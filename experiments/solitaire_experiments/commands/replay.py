@@ -43,12 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     path, out = Path(options.game), options.out
     is_id = options.game.removesuffix("-v0") in GAMES
-    is_folder = not is_id and (path.is_dir() or path.parent.name)
     is_page = out and out.suffix.lower() == ".html"
-    if options.deal is None and options.board is None and not (is_folder and is_page):
-        raise ValueError("choose a game with --deal or --board, or give a folder and --out X.html")
+    is_one = options.deal is not None or options.board is not None
+    is_folder = not is_id and (path.is_dir() or path.parent.name or not is_one)
     if out:
         arguments.check_new_file(out, options.force, [".gif", ".html"])
+    if not (is_one or (is_folder and is_page)):
+        raise ValueError("choose a game with --deal or --board, or give a folder and --out X.html")
     summary, games = _recorded(options) if is_folder else _given(options)
     replays = (Replay(*game, options.max_states, options.all_moves) for game in games)
     if is_page:

@@ -10,20 +10,23 @@ from solitaire_env.files import MAX_TEXT_BYTES
 from solitaire_env.game.cards import SUIT_LETTERS, SUIT_SYMBOLS
 from solitaire_env.game.text.move_text import PILE
 
-_THINKING = re.compile(r"[<\[](/?)(?:\w{1,20}:)?(?:think|thinking|thought|reasoning)[>\]]", re.I)
+_THINKING = re.compile(r"[<\[](/?)(?:\w{1,20}:)?think(?:ing)?[>\]]", re.I)
 # In lower case after a word, as in "possible moves:", it is prose.
 _LABEL = re.compile(r"(?<![a-z])(?:(?-i:M)|(?<![a-z] )m)oves?[*_ ]{0,4}[:\uff1a]|\\boxed ?{", re.I)
 
 _ARROW = re.compile(r"(?<!-)-{1,3}>|[=—]>|[→⇒⟶➔➜➡]|\\(?:to|(?:long)?rightarrow)(?![a-z])", re.I)
 _MARKUP = re.compile(
-    r"""```[a-z]{3,20}\s|^[ \t>]{0,20}[-+•>\u2013]|\\(?:begin|end){[a-z*]{1,20}}(?:{[lcr]{1,20}})?
-    |\\(?:(?:text|math)[a-z]{0,4}|boxed|q?quad|left|right)(?![a-z])|\\[][(){},;:!\ \\]
+    r"""```(?![a-k]{2}\s)[a-z]{2,20}\s|(?<=[\w}])~(?=[\w\\])|\\(?=\.)
+    |^[ \t>]{0,20}[-+•>\u2013]|\\(?:begin|end){[a-z*]{1,20}}(?:{[lcr]{1,20}})?
+    |\\(?:(?:text|math)[a-z]{0,4}|boxed|q?quad|left|right|displaystyle)(?![a-z])
+    |\\[][(){},;:!\ \\]
     |[*_`$\#&"'“”{}\[\]\ufe0f\ufeff\u200b]""",
     re.I | re.M | re.X,
 )
 _CARD = rf"(?:10|[2-9atjqk])[cdhs{SUIT_SYMBOLS}](?!\w)"
 _PLACE = r"(?:column\ (?:10|[1-9])|cell\ [a-ik])"
-_REMARK = rf"\(\ ?(?:(?!(?-i:[Aa][hs])\b){_CARD}|not\ possible:)[^()]*\)"  # "as" and "ah" are words
+_NO_CARD = r"(?-i:[Aa][hs]\b|[\da-k,\ ]*\))"  # the words "as" and "ah", or moves in lower case
+_REMARK = rf"\(\ ?(?:(?!{_NO_CARD}){_CARD}|not\ possible:)[^()]*\)"
 _GAP = re.compile(rf"(?:[\s,;!→\uff0c]|\.(?!\.)|{_REMARK})*", re.I | re.A)
 _MOVE = re.compile(
     rf"""(?:(?:(?:move|step)\ |\()?(?P<number>\d{{1,4}})\ ?[.):]\s*)?
@@ -37,7 +40,8 @@ _MOVE = re.compile(
     )(?!\w)""",
     re.I | re.X | re.A,
 )
-_ONLY_CARDS = re.compile(r"(?:\W*(?:10|[2-9A])[CDH])+\W*")
+_LIKE_A_CARD = re.compile(r"(?:10|[2-9A])[CDH]$")
+_RANGE_OF_NUMBERS = re.compile(r"^ ?\d+ ?[-\u2013] ?\d+[.):] ?\S", re.M)
 _SUITS = str.maketrans(SUIT_SYMBOLS, SUIT_LETTERS)
 
 
@@ -82,10 +86,10 @@ def _answer_in(text: str) -> str:
 
 def _moves_in(answer: str) -> list[AnswerMove]:
     """None, unless it is moves and nothing else, and can be read in only one way."""
-    if "→" in answer and _ONLY_CARDS.fullmatch(answer):  # 7D → 8C could be one move or two
+    if _RANGE_OF_NUMBERS.search(answer):  # "1-3. 3a 2h 4h" could begin with a move or not
         return []
     moves: list[AnswerMove] = []
-    end = number = 0
+    end = number = like_cards = 0
     while (gap := _GAP.match(answer, end)) and gap.end() < len(answer):
         if not (match := _MOVE.match(answer, gap.end())):
             return []
@@ -94,11 +98,14 @@ def _moves_in(answer: str) -> list[AnswerMove]:
             if number > 10 and number != before + 1:  # "35. 3h" could be one move or two
                 return []
         move, end = _move_of(match), match.end()
+        like_cards += bool(_LIKE_A_CARD.search(match[0]))
+        if not match["number"] and move.notation == str(number + 1):  # or the list's next number
+            return []
         last = moves[-1] if moves else move
         if move.notation == last.notation and bool(move.cards) != bool(last.cards):
             return []  # A sentence beside its own notation could be one move or two.
         moves.append(move)
-    return moves
+    return [] if "→" in answer and 1 < len(moves) == like_cards else moves  # 7D → 8C may be one
 
 
 def _move_of(match: re.Match[str]) -> AnswerMove:

@@ -1,7 +1,8 @@
 """Whether a board's lines are its columns or its rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from solitaire_env.core.board import DECK_SIZE
@@ -23,13 +24,24 @@ class Layout:
     lines: list[Line | None] = field(default_factory=list)  # None for a header or a remark
     numbers: Line | None = None  # "1 2 3 ...", above or below rows
     cells: list[int] | None = None  # None if they have no header
+    bare_header: int | None = None  # the line of the cells' header, if nothing follows it
+    is_numbered: bool = False  # whether its labels count the lines
     margin: str = ""  # what stands before the headers
 
     def board(self) -> _Board:
+        columns, cells = self._board()
+        for line in self._piles:
+            if line.number - 1 == self.bare_header and self._may_be_cells(line, columns):
+                raise ValueError(
+                    f"line {line.number} could be the cells; write them on the line of "
+                    "'Freecells:', or a '-' there if they are empty"
+                )
+        return columns, cells
+
+    def _board(self) -> _Board:
         """As the lines are marked, or a fresh deal, or the only board that play can produce."""
         width, dealt = self.variant.columns, self.variant.dealt_cells
-        cells = tuple(self.cells or ())
-        piles = [line for line in self.lines if line and (line.cards or line.label == "column")]
+        cells, piles = tuple(self.cells or ()), self._piles
         if not (filled := [line for line in piles if line.cards]):
             return ((),) * width, cells
         labels, lengths = {line.label for line in filled}, [len(line.cards) for line in filled]
@@ -64,6 +76,23 @@ class Layout:
         cause = "could be several boards" if deals or others else "fit no board that play can make"
         raise self._refusal(piles, cause)
 
+    def _may_be_cells(self, line: Line, columns: Columns) -> bool:
+        """Whether the line under an empty header could hold the cells, and not these columns."""
+        width, piles = self.variant.columns, self._piles
+        is_short = 0 < len(line.cards) <= self.variant.cells
+        if line.label or not is_short or len(DELIMITER.split(line.text)) >= width:
+            return False
+        if line.cards in columns and (len(piles) < width or any(a.label for a in piles if a.cards)):
+            return True
+        others = [each for each in self.lines if each is not line]
+        with suppress(ValueError):
+            return replace(self, lines=others, cells=list(line.cards))._board()[0] != columns
+        return False
+
+    @property
+    def _piles(self) -> list[Line]:
+        return [line for line in self.lines if line and (line.cards or line.label == "column")]
+
     def _refusal(self, piles: list[Line], cause: str, *advice: str) -> ValueError:
         width, has_colons = self.variant.columns, any(a.label == "column" for a in piles if a.cards)
         if len(piles) != width and (has_colons or len(piles[0].cards) > width):
@@ -91,6 +120,7 @@ class Layout:
         first, last = self.lines.index(piles[0]), self.lines.index(piles[-1])
         spans = (self.lines[n : n + width] for n in range(max(last + 1 - width, 0), first + 1))
         ways = [tuple(line.cards for line in span if line) for span in spans]
+        ways = [] if self.is_numbered else ways
         shows_gaps = gap_count or (rows and any(0 in line.entries[1:] for line in filled))
         return [way for way in ways if len(way) == width] or ([] if shows_gaps else [None])
 

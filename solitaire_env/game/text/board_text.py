@@ -85,7 +85,7 @@ class _Reader:
         if ordinal is not None:
             if self.last_ordinal not in (None, ordinal - 1):
                 raise ValueError(f"{ordinal} follows {self.last_ordinal}; list them all, in order")
-            self.last_ordinal = ordinal
+            self.last_ordinal, self.layout.is_numbered = ordinal, True
         if not cards and (label == "number" or words in (["-"], ["EMPTY"], ["NONE"])):
             label = "column"  # No row is empty.
         return Line(number, text, self._entries(number, words), label)
@@ -106,6 +106,7 @@ class _Reader:
             self._read_foundations(number, rest)
             return True
         self.layout.cells = self._entries(number, _cell_words(rest))
+        self.layout.bare_header = None if self.layout.cells else number
         if (count := len(self.layout.cells)) > self.variant.cells:
             raise ValueError(f"there are {count} cells, and this game has {self.variant.cells}")
         return True

@@ -9,7 +9,7 @@ from solitaire_env.game.text.plain_text import plain_lines, split_words
 # No card goes from cell to cell or back from home, so "be", "if" and "he" are no moves.
 _MOVE = rf"(?!h|[a-k][a-gik])(?:{PILE}){{2}}(?:v[0-9a-f])?"
 _COMMENT = re.compile(r"#(?!\d+:).*|^```.*|^[-*] ")  # with Markdown. "Game #100: 72 63" holds none.
-_NUMBERING = re.compile(r"(?<!\S)(?:(?:move|step) )?(\d{1,6})[.):](?!\d)|^(\d{1,6})[,;\t]")
+_NUMBERING = re.compile(r"(?<!\S)(?:(?:move|step) |\()?(\d{1,6})[.):](?!\d)|^(\d{1,6})[,;\t]")
 _LABEL = re.compile(r".*[:=]|\W*(?:solution|moves)\b")
 _DATE = re.compile(r"\b(?:\d\d?[-/.]){2}\d{4}\b|\b\d{4}(?:[-/.]\d\d?){2}\b")
 _FIGURE = re.compile(
@@ -80,6 +80,8 @@ def _moves_and_titles(lines: list[str]) -> tuple[list[str], list[str]]:
         is_title = not moves and all(map(str.isdigit, named)) and not line.startswith(tuple(named))
         if is_title and (_is_figure(label, words) or _is_prose(line, words)):
             numbers += named
+        elif moves and _is_figure(label, words):
+            moves.append(line)  # It could be a move or a count, so it is refused before a win.
         else:
             words = _words(line) if _moves_in(label) else words
             moves += [move for word in words for move in _split(word) or [word]]
@@ -98,7 +100,8 @@ def _is_prose(line: str, words: list[str]) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return [word.removesuffix(".") or word for word in split_words(join_pairs(text))]
+    words = split_words(re.sub("-+>", " ", join_pairs(text)))
+    return [word.removesuffix(".") or word for word in words]
 
 
 def _moves_in(prose: str) -> list[str]:

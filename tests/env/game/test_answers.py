@@ -22,6 +22,7 @@ FRAMES = [
     THOUGHT + "### MOVE\uff1a %s",
     THOUGHT + "So it is $\\boxed{%s}$.",
     "Move: 2b</think>\n\nMove: %s\n<think>Move: 2b",
+    "[Reasoning]\nThe six.\n<answer>%s</answer>",
     "[THINK]A draft is \\boxed{5a}.[/THINK]Move: %s",
 ]
 ANSWERS = {
@@ -59,6 +60,7 @@ ANSWERS = {
         r"\begin{array}{l} 1a \\ 25 \\ a3 \\ 3h \end{array}",
         "1a\n2 to 5\ncell a to column 3\n3 to home",
     ],
+    "3a 2h": [r"3a~2h", r"\displaystyle 3a\ 2h", "1\\. 3a\n2\\. 2h", "```sh\n3a 2h\n```"],
     "4h": ["4H", "7D from column 4 to the foundation"],
     "1h 1h": ["1h 1h", "AS from column 1 to home, 2S from column 1 to home"],
     "10h 110 101 25v2": ["10h 1-10 101 25v2"],
@@ -67,6 +69,7 @@ ANSWERS = {
         *("1a, 3", "1a ... 3h", "1a x2", "~~2b~~ 1a", r"\cancel{2b} 1a", "1a/2b", "1\u0131"),
         *("1a\nCorrection: send the 7D home first", "1a (or 2b)", "1a (2b)", "1a (as a draft)"),
         *("1a (6S", "7♦", "7D → Home", "7D → 8C", "1. 4h - 7D", "4h: 7D", "1 → a → 2 → h"),
+        *("1. 7D → 8C\n2. 6C → 7D", "10. 1a\n11. 3a\n12.", "1-3. 3a 2h 4h", "35 (4h, 3h) 2a"),
         *("35. 3h", "11. 1a\n12. 25", "1a\n6S from column 1 to cell a", "| 1 | 4h | 7D |"),
     ],
 }

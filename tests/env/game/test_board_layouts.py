@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from functools import cache
 from itertools import accumulate, zip_longest
 
@@ -120,6 +121,15 @@ def test_a_position_in_play_is_never_read_as_another(name):
     assert read >= share * len(positions_in_play())
 
 
+@pytest.mark.parametrize("name", ["bare columns", "named columns", "labelled rows", "rows"])
+def test_cells_below_their_header_never_become_cards_of_the_columns(name):
+    for position in filter(lambda position: any(position.cells), positions_in_play()):
+        home, _, *rest = LAYOUTS[name][0](position).splitlines()
+        lines = [home, "Freecells:", " ".join(filter(None, names(position.cells))), *rest]
+        text = "".join(f"{line}\n" for line in lines if not re.fullmatch(r"Column \d+:", line))
+        assert read_or_none(position, text) in (position, None), text
+
+
 def test_rows_that_lost_their_gaps_are_read_only_if_they_look_like_a_deal():
     layout = in_rows(lambda row: " ".join(filter(None, row)))
     for position in positions_in_play():
@@ -189,6 +199,14 @@ def test_lists_of_columns_on_one_line():
             "Founds: C-K D-K H-9 S-Q\nFC: KS\nQH             10H       KH\nJH",
             "number the columns",
         ),
+        (
+            "FreeCell",
+            "Founds: C-K D-K H-K S-6\n"
+            + "".join(f"Column {n}: {rank}S\n" for n, rank in enumerate("789TJQK", 2))
+            + "\nFC: -",
+            "8 columns, not 7",
+        ),
+        ("FreeCell", "Founds: C-K D-T H-K S-Q\nFC:\nQD\nJD KD\n\n\n\n\nKS\n\n", "could be the cells"),
         ("FreeCell", '{"deal": 100}', "tableau piles"),
         ("FreeCell", '{"tableau": [["KS"],]}', "not valid JSON"),
         ("FreeCell", "Shopping list", "no cards"),

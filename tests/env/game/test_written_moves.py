@@ -31,6 +31,9 @@ SPELLINGS = {
     "numbered": " ".join(f"{n}. {move}" for n, move in enumerate(MOVES, 1)),
     "numbered lines": "\n".join(f"Move {n}: {move}" for n, move in enumerate(MOVES, 1)),
     "arrows": ", ".join(f"{move[0]} -> {move[1:]}" for move in MOVES) + ".",
+    "arrows between": " -> ".join(MOVES),
+    "numbers in brackets": " ".join(f"({n}) {move}" for n, move in enumerate(MOVES, 1)),
+    "a count below": " ".join(MOVES) + "\nTotal moves: 86",
     "a count above": "86 moves\n" + " ".join(MOVES),
     "bullets": "\n".join(f"- {move}" for move in MOVES),
     "numbered from nought": "\n".join(f"{n}: {move}" for n, move in enumerate(MOVES)),
@@ -52,6 +55,7 @@ def test_a_solution_in_any_spelling(name):
     [
         ("Solution: 72 6x 7a\n7b", r"move 2 \(6x\)"),
         ("Answer 72 63 7a\n7b", r"move 1 \(answer\)"),
+        ("72 63 7a\nTotal moves: 18", r"move 4 \(total moves: 18\)"),
         ("72637a7x7h", r"move 1 \(72637a7x7h\)"),
         ("72 " + "x" * 99, r"'x+\.\.\.x+' is not a move"),
     ],

@@ -172,3 +172,10 @@ def test_what_is_no_task_or_no_reply_is_refused():
         score_reply(task["prompt"], "")
     with pytest.raises(ValueError, match="not list: pass its content"):
         score_reply(task, [{"role": "assistant", "content": task["solution"]}])
+
+
+def test_a_task_that_lost_a_key_is_refused_and_an_empty_one_may_come_back_as_nan():
+    task = text_tasks("win", "validation")[0]
+    assert score_reply(task | {"losing_move": float("nan")}, task["solution"]).reward == 1
+    with pytest.raises(ValueError, match="lacks 'board'"):
+        score_reply({key: task[key] for key in task if key != "board"}, "")
