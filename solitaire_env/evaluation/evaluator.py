@@ -153,7 +153,7 @@ def evaluation_job(
         total_episodes,
         partial(to_episode, variant=variant),
         partial(_upgraded, agent, play),
-        check_stored=None if _is_known(play.policy) else partial(_require_same_play, agent, play),
+        check_stored=None if _is_known(play) else partial(_require_same_play, agent, play),
         most_in_memory=1_000_000,  # An episode takes up to 10 kB.
     )
 
@@ -171,11 +171,13 @@ def _upgraded(agent: policies.Agent, play: Play, earlier: Record) -> Record:
     return upgraded(earlier)
 
 
-def _is_known(policy: Any) -> bool:
+def _is_known(play: Play) -> bool:
     """Whether its name or its weights say how it plays, as for our agents and for models."""
-    if isinstance(policy, ModelPolicy):
-        return hasattr(policy.policy, "state_dict")
-    return str(getattr(policy, "__module__", "")).startswith("solitaire_agents.")
+    if play.view.make_env:  # The user's wrappers are code too.
+        return False
+    if isinstance(play.policy, ModelPolicy):
+        return hasattr(play.policy.policy, "state_dict")
+    return str(getattr(play.policy, "__module__", "")).startswith("solitaire_agents.")
 
 
 def _require_same_play(

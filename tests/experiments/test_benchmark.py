@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from solitaire_agents import greedy, load_agent, load_pretrained, random
@@ -346,6 +347,25 @@ def test_the_scratch_track_reads_a_runs_settings(runs, change, use):
     history_of(model)[-1]["settings"].update(change)
     with pytest.raises(ValueError, match=f"does not allow {use}"):
         benchmark(model, "EightOff-v0", track="scratch")
+
+
+def test_a_track_knows_our_agents_by_their_policies_too():
+    for agents, track, use in [
+        (load_agent("solver").policy_for(None), "search", "the solver's moves"),
+        (load_pretrained("HalfCell").network.best_actions, "scratch", "shipped weights"),
+        (["greedy", greedy], "policy", "a repeated agent"),
+    ]:
+        with pytest.raises(ValueError, match=f"does not allow {use}"):
+            benchmark(agents, "HalfCell-v0", track=track, observation="board")
+
+
+def test_the_scratch_track_knows_of_helps_in_an_earlier_training():
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO("MlpPolicy", gym.make("HalfCell-v0", auto_play=True))
+    model.set_env(gym.make("HalfCell-v0"))
+    with pytest.raises(ValueError, match="does not allow helps"):
+        benchmark(model, "HalfCell-v0", track="scratch")
 
 
 def test_the_scratch_track_knows_shipped_weights_and_dig_counts_in_any_form():

@@ -14,7 +14,10 @@ EXPERIMENTS = ROOT / "experiments"
 # The arguments, and a pattern for what the script prints or writes. Each runs in a folder with
 # a copy of the stored samples in `v1`.
 TINY = {
-    "benchmarks/array_speed.py": ("--games 8 --rounds 1 --libraries jax", "HalfCell.*with observations"),
+    "benchmarks/array_speed.py": (
+        "--games 8 --rounds 1 --libraries jax",
+        "HalfCell.*with observations",
+    ),
     "benchmarks/build_speed.py": ("--rounds 1 --builds native", r"HalfCell-v0 +\| card view"),
     "benchmarks/env_speed.py": ("--rounds 1", "ratio to CartPole"),
     "benchmarks/first_use.py": ("--rounds 1 --warm-rounds 1", r"all three(?s:.*)shortest wins"),

@@ -111,6 +111,8 @@ def test_an_honest_folder_passes(copies, solitaire, folder):
         (SCORES, put("seeds", 0, "win_actions", 9), "win_actions"),
         (SCORES, lambda card: card["seeds"].append(card["seeds"][0]), "agent-2"),
         (SCORES, put("format_version", 1), "a later release"),
+        (SCORES, put("format_version", 2), "a later release"),
+        (HARD + SUMMARY, put("agent", "another"), "agent is given as 'greedy'"),
         (TEST + SUMMARY, put("totals", "win_rate", 0.9), "totals win_rate"),
         (TEST + SUMMARY, put("max_episode_steps", 5000), "max_episode_steps"),
         (TEST + SUMMARY, put("keywords", "head_start", 6), "head_start"),
@@ -127,6 +129,8 @@ def test_an_edit_of_a_scorecard_is_caught(copies, untrue, file, change, message)
 
 def test_a_track_or_a_seed_that_was_added_is_caught(copies, untrue):
     edit(f"solver/{SCORES}", put("track", "policy"))
+    assert "the solver's moves" in untrue("solver")
+    edit(f"solver/{SCORES}", put("seeds", 0, "uses", []))
     assert "the solver's moves" in untrue("solver")
     edit(f"twice/{SCORES}", put("seeds", 1, "uses", ["helps"]))
     assert "agent 2 repeats" in untrue("twice")
@@ -162,6 +166,13 @@ def test_a_false_verdict_cannot_hide_behind_a_small_search(copies, untrue):
     assert "line 1: verdict" in untrue("results")
 
 
+@pytest.mark.parametrize("fields", [{"verdict": "unwinnable"}, {"cause": "unwinnable"}])
+def test_another_releases_verdicts_must_still_agree_with_their_causes(copies, untrue, fields):
+    edit(f"results/{EPISODES}", first(False, **fields))
+    edit(f"results/{SUMMARY}", put("versions", "solitaire-env", "0.3.0"))
+    assert "line 1: " in untrue("results")
+
+
 def test_a_won_game_in_place_of_a_lost_one_is_caught(copies, untrue):
     edit(f"results/{EPISODES}", lambda games: games.__setitem__(0, games[1]))
     assert "deal 464 is listed 2 times" in untrue("results")
@@ -182,6 +193,9 @@ def test_a_won_game_in_place_of_a_lost_one_is_caught(copies, untrue):
         (EPISODES, first(False, verdict="lost"), "line 1: verdict is given as 'lost'"),
         (EPISODES, first(False, verdict="unknown"), "line 1: verdict"),
         (EPISODES, first(True, verdict="unknown"), "line 2: verdict"),
+        (EPISODES, first(False, verdict="unwinnable"), "line 1: verdict"),
+        (EPISODES, first(False, cause="unwinnable"), "line 1: cause"),
+        (EPISODES, first(False, losing_move=1), "line 1: losing_move"),
         (EPISODES, first(False, cards_home=40), "cards_home"),
         (EPISODES, first(True, steps=5), "steps"),
         (EPISODES, first(True, illegal_actions=-1), "illegal_actions"),

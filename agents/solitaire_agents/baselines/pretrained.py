@@ -84,7 +84,8 @@ def policy_in(path: Path, variant: Variant | None = None) -> "CardPolicy":
         policy = CardPolicy(*spaces, _usual_rate, variant, **network.shape)
     policy.network.start_from(network)
     policy.set_training_mode(False)
-    setattr(policy, RUN_ATTRIBUTE, {"rules": asdict(variant), "history": history})
+    for holder in (policy, policy.network):
+        setattr(holder, RUN_ATTRIBUTE, {"rules": asdict(variant), "history": history})
     return policy
 
 

@@ -159,7 +159,7 @@ class SearchPolicy:
     def state_dict(self) -> dict[str, Any]:
         """All that decides its play. `evaluate` records a digest, which resuming must match."""
         settings = self.network.centre.new_tensor([self._budget, _DOUBT])
-        return {**self.network.state_dict(), "search": settings}
+        return {**self.network.state_dict(), "search": settings, "with no win": "policy"}
 
 
 # Stored pickles of `search` name this function, and some give only the game.

@@ -5,11 +5,12 @@ from functools import partial
 
 from solitaire_agents.baselines.pretrained import SHIPPED, shipped_file
 from solitaire_agents.baselines.search import BUDGET, search_policy
+from solitaire_agents.baselines.solver import Planner, solver
 from solitaire_agents.loading import BASELINES
 from solitaire_agents.runs import Stage, history_of
 
 from solitaire_env import DEALS, Agent, Variant, deal_numbers
-from solitaire_env.envs.settings import HELPS
+from solitaire_env.envs.settings import HELPS, SPACE_KEYWORDS
 from solitaire_env.evaluation.policies import ready_policy
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.game.deals import BENCHMARK_GAMES
@@ -23,8 +24,11 @@ _DIG_COUNTS = "; looks ahead by dig counts"
 def origin_of(agent: Agent, play: Play) -> tuple[str | None, list[str]]:
     """What it rests on in words, and what it uses that a track may forbid."""
     variant, maker = play.settings.variant, agent.policy_for
-    is_helped = any(agent.keywords.get(each) or getattr(play.settings, each) for each in HELPS)
-    uses = [tracks.HELPS] * is_helped
+    model = ready_policy(agent) or play.policy
+    at_first = getattr(getattr(model, "action_space", None), SPACE_KEYWORDS, {})
+    records = agent.keywords, vars(play.settings), at_first
+    uses = [tracks.HELPS] * any(own.get(name) for own in records for name in HELPS)
+    maker = solver.policy_for if isinstance(play.policy, Planner) else maker
     if isinstance(maker, partial) and maker.func is search_policy:
         budget = f"{maker.keywords['budget']:,}"
         grounds = _shipped_grounds("search", variant).replace(f"{BUDGET:,}", budget)
@@ -33,7 +37,6 @@ def origin_of(agent: Agent, play: Play) -> tuple[str | None, list[str]]:
         if own.policy_for is maker:  # whatever it is called
             return _shipped_grounds(name, variant), uses + tracks.baseline_uses(name)
 
-    model = ready_policy(agent) or play.policy
     stages, done = history_of(model), getattr(model, "num_timesteps", None)
     steps = sum(max(stage["steps"], stage["settings"].get("steps") or 0) for stage in stages)
     uses += [tracks.LONG_TRAINING] * (max(steps, done or 0) > tracks.SCRATCH_STEPS)

@@ -143,7 +143,7 @@ def benchmark(
         if play.settings.variant != variant or play.settings.head_start:
             raise ValueError(f"{agent.name} asks for other rules or a head start")
         grounds, uses = origin_of(agent, play)
-        identity = fingerprint(play.policy) or (entrant if is_name else id(entrant))
+        identity = fingerprint(play.policy) or id(policies.ready_policy(agent) or agent.policy_for)
         if times[identity] and agent.policy_for is not random.policy_for:  # which has no training
             uses.append(tracks.REPEAT)
         seeds.append(_Seed(agent, replace(play, seed=play.seed + times[identity]), grounds, uses))

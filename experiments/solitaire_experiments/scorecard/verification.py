@@ -29,10 +29,12 @@ from solitaire_env.jobs import folders
 from solitaire_env.jobs.folders import Record
 from solitaire_env.jobs.runner import describe_deals, distinct_deals
 from solitaire_env.solver.deal_verdicts import count_verdict, total_verdicts
-from solitaire_env.solver.solutions import DEFAULT_MAX_STATES
+from solitaire_env.solver.losses import explain_loss
+from solitaire_env.solver.solutions import VERDICTS
 from solitaire_experiments.scorecard import protocol, scores, tracks
 
 _BATCH = 1024
+_RELEASES_OF_FORMAT = {1: ["0.2.0"], 2: ["0.2.0", "0.3.0"]}
 _REPLAYED = ("actions", "won", "end", "steps", "cards_home", "illegal_actions")
 
 
@@ -45,10 +47,11 @@ def verify_scorecard(folder: Path) -> int:
         paths = {name: scores.seed_folder(folder, place) / name for name in scores.sets_of(card)}
         reports = {name: Report.load(path) for name, path in paths.items()}
         first = next(iter(reports.values())).summary
+        is_solver = (first["agent"], first["sampled"]) == ("solver", False)
         for name, report in reports.items():
             _require_protocol(paths[name], card, name, report.summary, first)
             games += verify_results(paths[name])
-        seed = scores.seed_of(card, reports, claimed["uses"])
+        seed = scores.seed_of(card, reports, [*claimed["uses"], *[tracks.SOLVER] * is_solver])
         _require_same(f"{where}: agent {place}", claimed, seed | {"uses": claimed["uses"]})
         seeds.append(seed)
 
@@ -61,9 +64,10 @@ def verify_scorecard(folder: Path) -> int:
                 raise ValueError(f"{where}: agent {place} repeats an earlier one, and is no seed")
             before.append(first["seed"])
     _require_same(where, card, scores.scores_of(card, seeds) | {"seeds": card["seeds"]})
-    # Version 1's intervals are not compared, so a later scorecard must not pass for one.
-    if card["format_version"] == 1 and first["versions"]["solitaire-env"] != "0.2.0":
-        raise ValueError(f"{where}: format_version is 1, but a later release played its games")
+    # Earlier formats claim less, so a later scorecard must not pass for one.
+    version, release = card["format_version"], first["versions"]["solitaire-env"]
+    if release not in _RELEASES_OF_FORMAT.get(version, [release]):
+        raise ValueError(f"{where}: format_version is {version}, but a later release played it")
     return games
 
 
@@ -73,6 +77,7 @@ def _require_protocol(
     keywords = summary["keywords"]
     played = summary | keywords | {"helps": [name for name in HELPS if keywords[name]]}
     played["rules"] = recorded_variant(summary["id"], keywords)
+    identity = "agent_fingerprint" if first["agent_fingerprint"] else "agent"
     needed = {
         "rules": scores.variant_of(card),
         "head_start": 0,
@@ -80,7 +85,8 @@ def _require_protocol(
         "deals": describe_deals(distinct_deals(scores.sets_of(card)[set_name], played["rules"])),
         "helps": card["helps"],
         "sampled": card["sampled"],
-        **{name: first[name] for name in ("agent_fingerprint", "seed")},  # One agent played both.
+        # One agent played both sets.
+        **{name: first[name] for name in (identity, "agent_fingerprint", "seed")},
     }
     _require_same(f"{path}, by its scorecard", needed, played)
 
@@ -96,9 +102,9 @@ def verify_results(folder: Path) -> int:
         own = [record["deal"] or Position.parse(variant, record["start"]) for record in batch]
         games = _replayed(summary, variant, own, batch)
         for line, (record, game) in enumerate(zip(batch, games, strict=True), len(starts) + 1):
-            found = record | {name: getattr(game, name) for name in _REPLAYED}
-            found["verdict"] = _verdict(summary, variant, record, game.won)
-            _require_same(f"{folder / folders.EPISODES}, line {line}", record, found)
+            where = f"{folder / folders.EPISODES}, line {line}"
+            _require_same(where, record, record | {name: getattr(game, name) for name in _REPLAYED})
+            _require_same(where, record, record | _verdicts(summary, variant, record, game.won))
             (count_verdict if is_solve else count_episode)(counts, record)
         starts += own
 
@@ -149,21 +155,23 @@ def _replayed(
     ).episodes
 
 
-def _verdict(summary: Record, variant: Variant, record: Record, is_won: bool) -> str | None:
+def _verdicts(summary: Record, variant: Variant, record: Record, is_won: bool) -> Record:
     """A deal that is passed off as lost or undecided would raise the win rate among the others."""
-    claimed: str | None = record.get("verdict")
+    claimed, is_solve = record.get("verdict"), summary["kind"] == "solve"
+    if claimed is None and not is_solve:
+        return {}
     if is_won:
-        return "winnable"
-    if summary["kind"] == "solve" and claimed == "winnable":
-        return "not shown by its actions"
-    # Another release's solver may have left other deals undecided.
+        return {"verdict": "winnable", "cause": None, "losing_move": None}
+    if claimed not in VERDICTS or (is_solve and claimed == "winnable"):
+        return {"verdict": "not shown by its actions"}
+    start = folders.start_of(record, variant, summary["keywords"]["head_start"])
+    if claimed == "lost":
+        return {"verdict": "winnable" if solve(start).actions else "lost", "cause": "unwinnable"}
+    # Another release's solver may have left other positions undecided.
     is_ours = all(own["solitaire-env"] == __version__ for own in folders.writers([summary]))
-    if claimed == "lost" or (claimed == "unknown" and is_ours and summary["kind"] != "solve"):
-        start = folders.start_of(record, variant, summary["keywords"]["head_start"])
-        states = DEFAULT_MAX_STATES if claimed == "lost" else summary["oracle_max_states"]
-        if solve(start, states).actions:
-            return "winnable"
-    return claimed
+    if is_ours and not is_solve:
+        return explain_loss(start, record["actions"], summary["oracle_max_states"])
+    return {"cause": "another"} if record.get("cause") == "unwinnable" else {}
 
 
 def _require_same(where: object, claimed: Any, found: Any, key: str = "") -> None:

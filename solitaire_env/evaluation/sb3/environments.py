@@ -61,7 +61,7 @@ def stages_for(
         _refuse_fresh_statistics(model, wrapper, is_given)
     if not in_use:
         scales_rewards = is_given or any(own.ret_rms.count > 1 for own in normalisers)
-        _refuse_if_normalised(model, may_be_only_rewards=scales_rewards or wrappers == [])
+        _refuse_if_normalised(model, may_be_only_rewards=scales_rewards)
     return [
         Normalize(own) if _normalises(own) else FrameStack(own)
         for own in chain
@@ -107,8 +107,8 @@ def _refuse_fresh_statistics(model: Any, wrapper: Any, is_given: bool) -> None:
     steps = getattr(model, "num_timesteps", 0) - getattr(model, "_num_timesteps_at_start", 0)
     parts = wrapper.obs_rms.values() if isinstance(wrapper.obs_rms, dict) else [wrapper.obs_rms]
     seen = min(part.count for part in parts)
-    is_short = seen < (min(steps, 1) if is_given else steps)
-    if is_short and (is_given or wrapper.training or model._last_obs is None):
+    may_be_frozen = is_given or not (wrapper.training or model._last_obs is None)
+    if seen < (min(steps, wrapper.num_envs + 1) if may_be_frozen else steps):  # A reset is too few.
         raise ValueError(
             f"the VecNormalize has seen {seen:,.0f} observations, and the model trained on "
             f"{steps:,}; {_GIVE_STATISTICS}"
@@ -124,7 +124,7 @@ def _refuse_if_normalised(model: Any, may_be_only_rewards: bool) -> None:
         if not (may_be_only_rewards or hasattr(model, "replay_buffer")):  # DQN always has a `raw`.
             raise ValueError(
                 f"the model was trained under VecNormalize; {_GIVE_STATISTICS}, or if that "
-                "normalised only rewards, give wrappers=[] (--wrapper none)"
+                "normalised only rewards, any VecNormalize with norm_obs=False"
             )
         return
     is_ars = hasattr(model, "n_delta")  # It keeps both forms of its very first observation.

@@ -284,15 +284,34 @@ def test_wrappers_that_leave_play_alone_do_not_count():
     assert evaluate(monitored, **JOB).summary["wrappers"] == []
 
 
+def test_statistics_of_no_more_than_a_reset_are_fresh(tmp_path):
+    model_under(VecNormalize).learn(32).save(path := tmp_path / "model")
+    frozen = VecNormalize(SolitaireVecEnv(**GAME), training=False)
+    with pytest.raises(ValueError, match="has seen 0 observations"):
+        evaluate(MaskablePPO.load(path, frozen, force_reset=False), **JOB)
+    (once := VecNormalize(SolitaireVecEnv(**GAME))).reset()
+    with pytest.raises(ValueError, match="has seen 2 observations"):
+        evaluate(MaskablePPO.load(path), **JOB, vec_normalize=once)
+
+
+def test_a_folder_resumes_only_with_wrappers_that_show_the_same(tmp_path):
+    model, same = model_around(FLIP), partial(FLIP, func=lambda x: x)
+    for resume in (False, True):
+        evaluate(model, **JOB, wrappers=[FLIP], out=tmp_path, resume=resume)
+    with pytest.raises(ValueError, match="does not play the stored games"):
+        evaluate(model, **JOB, wrappers=[same], out=tmp_path, resume=True)
+
+
 def test_a_model_that_normalised_no_observations_needs_no_statistics(tmp_path):
     model = model_under(partial(VecNormalize, norm_obs=False)).learn(32)
     model.save(path := tmp_path / "model")
     for policy in (model, load_agent(path), MaskablePPO.load(path, model.env)):
         assert evaluate(policy, **JOB).summary["wrappers"] == []
     unclear = MaskablePPO.load(path, SolitaireVecEnv(**GAME))
-    with pytest.raises(ValueError, match=r"only rewards, give wrappers=\[\]"):
-        evaluate(unclear, **JOB)
-    assert evaluate(unclear, **JOB, wrappers=[]).episodes == evaluate(model, **JOB).episodes
+    with pytest.raises(ValueError, match="trained under VecNormalize"):
+        evaluate(unclear, **JOB, wrappers=[])
+    found = evaluate(unclear, **JOB, vec_normalize=model.env)
+    assert found.episodes == evaluate(model, **JOB).episodes
 
     DQN("MlpPolicy", gym.make(ID), buffer_size=9).learn(8).save(path)
     for policy in (load_agent(path), DQN.load(path, gym.make(ID))):

@@ -206,7 +206,11 @@ def test_lists_of_columns_on_one_line():
             + "\nFC: -",
             "8 columns, not 7",
         ),
-        ("FreeCell", "Founds: C-K D-T H-K S-Q\nFC:\nQD\nJD KD\n\n\n\n\nKS\n\n", "could be the cells"),
+        (
+            "FreeCell",
+            "Founds: C-K D-T H-K S-Q\nFC:\nQD\nJD KD\n\n\n\n\nKS\n\n",
+            "could be the cells",
+        ),
         ("FreeCell", '{"deal": 100}', "tableau piles"),
         ("FreeCell", '{"tableau": [["KS"],]}', "not valid JSON"),
         ("FreeCell", "Shopping list", "no cards"),
