@@ -64,15 +64,15 @@ def listed(name: str, items: Iterable[Item], most: int = MOST_ITEMS) -> list[Ite
         raise ValueError(f"{name} must be a list, not {reprlib.repr(items)}")
     if isinstance(items, Sized):
         # The length of a range can be too large for `len`.
-        found, is_long = items, items[most:] if isinstance(items, range) else len(items) > most
+        is_long = bool(items[most:]) if isinstance(items, range) else len(items) > most
     else:
         most = min(most, MOST_ITERATED)
-        found = list(islice(items, most + 1))
-        is_long = len(found) > most
+        items = list(islice(items, most + 1))
+        is_long = len(items) > most
     if is_long:
         hint = f"; a list may have {MOST_ITEMS:,}" if most == MOST_ITERATED else ""
         raise ValueError(f"{name} has more than {most:,} items, which is the limit{hint}")
-    return list(found)
+    return list(items)
 
 
 @contextmanager

@@ -95,9 +95,7 @@ def _fitting(headings: list[str], meaning: str, names: Sequence[str] = ()) -> li
     places = set(range(len(headings))).difference(_logger_calls(headings))
     found = {n for n in places if re.fullmatch(pattern, words[n])}
     if found and (rival := _RIVALS.get(meaning)):
-        whole = not any(
-            " - " in headings[n] for n in found
-        )  # A run's name says nothing of a column.
+        whole = not any(" - " in headings[n] for n in found)  # A run may have any name.
         found |= {n for n in places if re.fullmatch(rival, _words(headings[n], whole))}
     return sorted(found)
 

@@ -355,7 +355,7 @@ def test_a_track_knows_our_agents_by_their_policies_too():
         (load_pretrained("HalfCell").network.best_actions, "scratch", "shipped weights"),
         (["greedy", greedy], "policy", "a repeated agent"),
     ]:
-        with pytest.raises(ValueError, match=f"does not allow {use}"):
+        with pytest.raises(ValueError, match=f"does not allow .*{use}"):
             benchmark(agents, "HalfCell-v0", track=track, observation="board")
 
 
