@@ -28,7 +28,7 @@ def parse_deals(text: str) -> str | DealSet:
         match = _PART.fullmatch(part)
         if match is None:
             raise ValueError(
-                f'deals must be {", ".join(SET_NAMES)}, or numbers and ranges such as 1-100 or '
+                f"deals must be {', '.join(SET_NAMES)}, or numbers and ranges such as 1-100 or "
                 f'"1-100, 617" (in quotes), not {reprlib.repr(text)}'
             )
         first, last = (int(number.replace("_", "")) for number in (match[1], match[2] or match[1]))

@@ -9,14 +9,14 @@ from solitaire_agents.baselines.solver import Planner, solver
 from solitaire_agents.loading import BASELINES
 from solitaire_agents.runs import Stage, history_of
 
-from solitaire_env import DEALS, Agent, Variant, deal_numbers
+from solitaire_env import DEALS, Agent, Variant
 from solitaire_env.envs.settings import HELPS, SPACE_KEYWORDS
 from solitaire_env.evaluation.policies import ready_policy
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.game.deals import BENCHMARK_GAMES
 from solitaire_experiments.scorecard import tracks
 from solitaire_experiments.scorecard.reference import reference_results
-from solitaire_experiments.training.settings import TrainSettings, training_deals
+from solitaire_experiments.training.settings import TrainSettings, reserved_deals_in, training_deals
 
 _DIG_COUNTS = "; looks ahead by dig counts"
 
@@ -54,12 +54,10 @@ def origin_of(agent: Agent, play: Play) -> tuple[str | None, list[str]]:
 def _uses_in(stage: Stage, variant: Variant) -> list[str]:
     run = TrainSettings(**stage["settings"])
     deals = training_deals(run)
-    lookup = deals if isinstance(deals, range) else set(deals)
     lowest = deals[0] if isinstance(deals, range) else min(deals)
-    reserved = (*DEALS["test"], *deal_numbers("hard-test", variant))
     asks_solver = run.end_when_lost or (run.hardest < 1 and run.hardest_by == "solver")
     facts = {
-        tracks.TEST_DEALS: any(deal in lookup for deal in reserved),
+        tracks.TEST_DEALS: reserved_deals_in(run, variant),
         tracks.OTHER_DEALS: run.deals == "hard-train" or lowest not in DEALS["train"],
         tracks.HELPS: any(map(run.env.get, HELPS)),
         tracks.SHIPPED: stage["shipped"] or run.init in SHIPPED,

@@ -11,6 +11,8 @@ from typing import Any
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from solitaire_env import files
+
 
 class EventFile:
     def __init__(self, folder: Path, steps: int) -> None:
@@ -32,9 +34,6 @@ class EventFile:
     def flush(self) -> None:
         """Append what was added, since TensorBoard follows a file as it grows."""
         self._path.parent.mkdir(exist_ok=True)
-        try:
-            with open(self._path, "ab") as file:
-                file.write(self._waiting.getvalue())
-        except OSError as error:  # A failed write names no file.
-            raise OSError(error.errno, error.strerror, str(self._path)) from None
+        with files.naming(self._path), open(self._path, "ab") as file:
+            file.write(self._waiting.getvalue())
         self._waiting = io.BytesIO()

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from solitaire_env import Variant, checks
 from solitaire_env.envs.settings import HELPS, Settings
-from solitaire_env.game.deals import DealSet, deal_set
+from solitaire_env.game.deals import DealSet, deal_set, tier_of
 from solitaire_env.game.variants import game_id
 from solitaire_env.solver.kernels.search import MAX_STATES
 from solitaire_experiments.deal_text import parse_deals
@@ -213,6 +213,15 @@ def variant_of(settings: TrainSettings) -> Variant:
 
 def training_deals(settings: TrainSettings) -> DealSet:
     return deal_set(parse_deals(settings.deals), variant_of(settings))
+
+
+def reserved_deals_in(settings: TrainSettings, scored: Variant | None = None) -> dict[str, int]:
+    """How many deals it trains on of each test set, of its own rules or of those `scored`."""
+    deals, rules = training_deals(settings), scored or variant_of(settings)
+    lookup = deals if isinstance(deals, range) else set(deals)
+    names = ["test", "hard-test"] if tier_of(replace(rules, supermoves=True)) else ["test"]
+    counts = {name: sum(deal in lookup for deal in deal_set(name, rules)) for name in names}
+    return {name: count for name, count in counts.items() if count}
 
 
 def _checked(name: str, value: Any, facts: Any) -> Any:

@@ -1,16 +1,14 @@
 """Starting and resuming a run. All that can be refused is refused before PyTorch loads."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from solitaire_agents.saved_models import BEST, LATEST, SETTINGS_FILE
 
-from solitaire_env import DEALS, Position, Variant, checks, deal_numbers, files, observe
-from solitaire_env.game.deals import DealSet, tier_of
+from solitaire_env import Position, checks, files, observe
 from solitaire_experiments.training.logs import LOG_FILE
-from solitaire_experiments.training.settings import TrainSettings, training_deals, variant_of
+from solitaire_experiments.training.settings import TrainSettings, reserved_deals_in, variant_of
 from solitaire_experiments.training.settings_files import read_settings, write_settings
 
 _MACHINE_SETTINGS = ("device", "threads", "precision")  # A run may go on elsewhere.
@@ -51,7 +49,11 @@ def train(
     with files.claim_folder(folder, SETTINGS_FILE, "a run", resume) as is_begun:
         if is_begun:
             _require_resumable(settings, folder)
-        _warn_of_test_deals(settings)
+        for name, shared in reserved_deals_in(settings).items():
+            warnings.warn(
+                f"training on {shared:,} of the {name} deals: a result on {name} will not count",
+                stacklevel=2,
+            )
         for module in ("sb3_contrib", "tensorboard"):
             checks.import_extra(module, "train")
         from solitaire_experiments.training.loop import Run
@@ -78,20 +80,6 @@ def _check_device(settings: TrainSettings) -> None:
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0][:100]
         raise ValueError(f"the device {name!r} cannot be used: {reason}") from None
-
-
-def _warn_of_test_deals(settings: TrainSettings) -> None:
-    reserved: dict[str, Sequence[int]] = {"test": DEALS["test"]}
-    if tier_of(rules := Variant.of(variant_of(settings), supermoves=True)):
-        reserved["hard-test"] = deal_numbers("hard-test", rules)
-    deals = training_deals(settings)
-    lookup: DealSet | set[int] = deals if isinstance(deals, range) else set(deals)
-    for name, numbers in reserved.items():
-        if shared := sum(deal in lookup for deal in numbers):
-            warnings.warn(
-                f"training on {shared:,} of the {name} deals: a result on {name} will not count",
-                stacklevel=3,
-            )
 
 
 def _require_resumable(settings: TrainSettings, folder: Path) -> None:
