@@ -117,21 +117,26 @@ def test_a_dataset_loads_in_minari_and_replays(solitaire, refused, monkeypatch, 
 @pytest.mark.parametrize(
     ("command", "stop"),
     [
-        ("solve HalfCell-v0 --deals 1-3000 --jobs 2", signal.SIGKILL),
-        ("solve HalfCell-v0 --deals 1-3000 --jobs 1", signal.SIGTERM),
-        ("evaluate HalfCell-v0 --agent random --deals 1-2000 --jobs 1", signal.SIGKILL),
-        ("evaluate HalfCell-v0 --agent random --deals 1-4000 --jobs 2", signal.SIGINT),
+        ("solve HalfCell-v0 --deals 1-3000 --jobs 2", "kill"),
+        ("solve HalfCell-v0 --deals 1-3000 --jobs 1", "SIGTERM"),
+        ("evaluate HalfCell-v0 --agent random --deals 1-2000 --jobs 1", "kill"),
+        ("evaluate HalfCell-v0 --agent random --deals 1-4000 --jobs 2", "SIGINT"),
     ],
 )
 def test_a_stopped_job_resumes_to_the_same_results(solitaire, refused, command, stop):
+    if stop != "kill" and os.name == "nt":
+        pytest.skip("needs POSIX signals")
     process = subprocess.Popen(
         [*COMMAND, *command.split(), "--out", "broken"], stderr=-1, text=True
     )
     lines = Path("broken/episodes.jsonl")
     wait_until(lambda: lines.exists() and lines.stat().st_size, process)
-    process.send_signal(stop)
+    if stop == "kill":
+        process.kill()
+    else:
+        process.send_signal(signal.Signals[stop])
     errors = process.communicate(timeout=60)[1]  # This waits for the workers too.
-    assert stop == signal.SIGKILL or (process.returncode, "Traceback" in errors) == (130, False)
+    assert stop == "kill" or (process.returncode, "Traceback" in errors) == (130, False)
     assert "unfinished" in refused("replay broken --deal 1")
     assert "cells was 4, and is now 5" in refused(f"{command} --out broken --resume --set cells=5")
     command = command.replace("--jobs 2", "--jobs 1")

@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 from contextlib import closing
 from dataclasses import replace
@@ -21,7 +20,7 @@ def test_a_real_cluster_gives_local_results_though_a_worker_is_killed(
     def dies_once(observations, masks, context):
         if os.getpid() != here and not context.episode_starts[0] and not os.path.exists(marker):
             open(marker, "w").close()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         return play(observations, masks, context)
 
     agent = replace(random, policy_for=lambda _: dies_once)
