@@ -125,6 +125,7 @@ def test_a_batch_has_the_step_limit_of_the_spec_that_it_is_made_from(asked, limi
 
 
 def test_too_many_games_are_refused_before_any_memory_is_taken():
+    pytest.importorskip("resource", reason="Windows cannot limit a process's memory so")
     output = python("""
 import resource, solitaire_env.envs.vector as vector
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
