@@ -25,11 +25,14 @@ def _allow_plurals_of_code(*arguments: Any) -> None:
     lines[:] = [re.sub(r"(`\w+`)s\b", r"\1\\ s", line) for line in lines]
 
 
-def _link_to_objects(_app: Any, _name: str, source: list[str]) -> None:
-    """The pages name the reference's file, so that their links work outside the site too."""
+def _link_within_site(*arguments: Any) -> None:
+    """The pages name files, so that their links work outside the site too."""
+    source = arguments[-1]
     source[0] = source[0].replace("](reference.md#solitaire_", "](#solitaire_")
+    source[0] = re.sub(r"\]\((\.\./)?CHANGELOG\.md", "](changelog.md", source[0])
 
 
 def setup(app: Any) -> None:
-    app.connect("source-read", _link_to_objects)
+    app.connect("source-read", _link_within_site)
+    app.connect("include-read", _link_within_site)
     app.connect("autodoc-process-docstring", _allow_plurals_of_code)

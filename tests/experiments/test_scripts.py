@@ -35,7 +35,7 @@ TINY = {
     "benchmarks/text_rungs.py": ("--split validation --size 2", r"\| 6 +\| 52 "),
     "benchmarks/fork_results.py": (
         "--methods random probe --probe-deals 3 --table out",
-        r"linear probe +\| by values",
+        r"linear probe \(values\)",
     ),
     "benchmarks/winnability.py": ("--out out --deals 3 --jobs 1", r"Eight Off .*100\.000%"),
     "fitting/export_weights.py": ("v1/training out.safetensors", "format_version.*validation"),
