@@ -106,18 +106,18 @@ def _ahead(started: Iterator[Any], workers: Callable[[], int]) -> Iterator[Any]:
 
 def _start_worker(pickled_work: bytes, parent: int) -> None:
     global _pickled_work
-    import psutil  # Here, since two threads that load libraries at once can deadlock on Windows.
-
     # Ctrl-C and a scheduler's SIGTERM reach every process, and are the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: None)  # A policy's children would inherit SIG_IGN.
-    threading.Thread(target=_exit_with, args=(psutil, parent), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     tqdm.set_lock(threading.RLock())  # Its own lock is a semaphore, which a killed worker leaks.
     _pickled_work = pickled_work
 
 
-def _exit_with(psutil: Any, parent: int) -> None:
+def _exit_with(parent: int) -> None:
     """`os.getppid` would not do: on Windows it stays the same when the parent dies."""
+    import psutil
+
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
