@@ -39,7 +39,9 @@ def quick_benchmark(monkeypatch):
 
 
 def run_command(solitaire, line):
-    words = shlex.split(line.replace("experiments/", f"{ROOT}/experiments/"), comments=True)[1:]
+    words = shlex.split(
+        line.replace("experiments/", f"{ROOT.as_posix()}/experiments/"), comments=True
+    )[1:]
     options = build_parser().parse_args(words)
     if getattr(options, "ray", None):
         return  # It needs a cluster, which test_ray.py starts.

@@ -105,7 +105,7 @@ def main(arguments: list[str] | None = None) -> None:
             play_again(row, options.out, options.rests_on, options.jobs) for row in stale
         ]
     rows = in_order([*rows, *map(new_row, options.folders)])
-    page = _TABLES.sub(lambda _: tables(rows), files.read_text(options.page))
+    page = _TABLES.sub(lambda _: tables(rows), options.page.read_text("utf-8"))
     files.write_json(options.file, {"format_version": scores.FORMAT_VERSION, "results": rows})
     files.write_atomically(options.page, page)
     print(tables(rows).strip())

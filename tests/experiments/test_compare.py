@@ -1,4 +1,5 @@
 import csv
+import os
 import re
 import shutil
 import subprocess
@@ -213,6 +214,7 @@ def test_actions_a_win_in_results_that_did_not_total_them(solitaire):
     assert (float(row["actions a win"]), row["play"]) == (np.mean(lengths), "not known")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows allows no escape in a name")
 def test_escapes_in_names_reach_no_screen(solitaire):
     name = "a\x1b[2Jb"
     report = evaluate(Agent(name, random.policy_for), "HalfCell-v0", [1], head_start=12, out=name)

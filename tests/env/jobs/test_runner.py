@@ -1,6 +1,6 @@
 import json
-import os
 import shutil
+import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -99,7 +99,7 @@ def test_a_function_resumes_though_its_label_was_mended(tmp_path):
     assert evaluate(replace(solver, samples=False), RULES, **job).summary["sampled"] is False
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_a_full_disk_names_the_file(solitaire, refused, monkeypatch):
     from solitaire_env import files
 
