@@ -1,11 +1,11 @@
 """One best-first or beam search, and the memory that its kernel works in."""
 
-import json
 from functools import cache, lru_cache
-from importlib import resources
+from pathlib import Path
 
 import numpy as np
 
+from solitaire_env import files
 from solitaire_env.aliases import Array
 from solitaire_env.game import encoding
 from solitaire_env.game.position import Position, stack_codes
@@ -21,9 +21,9 @@ _SLICE = 20_000  # Ctrl-C waits for a kernel, so none may run for long.
 @cache
 def shipped_network(build: str, empty_column: str) -> Array:
     """What orders the search under these two rules, as an array of one record."""
-    text = resources.files("solitaire_env.solver").joinpath("weights.json").read_text("utf-8")
+    shipped = files.read_shipped(Path(__file__).with_name("weights.json"))
     network = np.zeros(1, search.NETWORK)
-    for name, values in json.loads(text)[f"{build} {empty_column}"].items():
+    for name, values in shipped[f"{build} {empty_column}"].items():
         network[name] = values
     return network
 
