@@ -4,6 +4,9 @@ Every `if` here is on the rules, never on a position. A fact about a whole game 
 of length 1, so that it broadcasts over the cards. Tests hold this file to `core/rules.py`.
 """
 
+from functools import reduce
+from operator import or_
+
 from solitaire_env.arrays.state import (
     CARDS,
     FIRST_CODE,
@@ -39,13 +42,11 @@ def parent_of(rules: Variant, rows: Tensor, second: Tensor | int) -> Tensor:
 
 def _at_parent(xp: Namespace, rules: Variant, flags: Tensor, rows: Tensor, second: int) -> Tensor:
     """For each card, its parent's flag. XLA vectorises these shifts, but no gather or padding."""
-    distances = parent_of(rules, rows, second) - rows
+    distances = xp.where(rows < _FIRST_KING, parent_of(rules, rows, second) - rows, 0)
     shifts = sorted({parent_of(rules, ace, second) - ace for ace in range(SUITS)})
     wrapped = xp.concat([flags[..., shifts[0] :], flags[..., : shifts[-1]]], axis=-1)
-    found = xp.zeros_like(flags)
-    for shift in shifts:
-        found = found | (wrapped[..., shift - shifts[0] :][..., :CARDS] & (distances == shift))
-    return found & (rows < _FIRST_KING)
+    shifted = (wrapped[..., by - shifts[0] :][..., :CARDS] & (distances == by) for by in shifts)
+    return reduce(or_, shifted)
 
 
 def empty_piles(xp: Namespace, rules: Variant, state: State) -> tuple[Tensor, Tensor]:
@@ -74,20 +75,21 @@ def with_moves(xp: Namespace, rules: Variant, state: State) -> State:
     empty_columns, empty_cells = empty_piles(xp, rules, state)
     onto_card, onto_empty = _longest_runs(xp, rules, empty_columns, empty_cells)
     heads_run, carried = (state.piles < rules.piles) & (state.breaks == 0), state.covering + 1
-    tops_column = (state.piles < rules.columns) & (carried == 1)
+    uncovered = state.covering == 0
+    tops_column = uncovered & (state.piles < rules.columns)
 
     is_longest = (carried == onto_empty) | ((carried < onto_empty) & (state.on_parent == 0))
     may_start = rows >= (_FIRST_KING if rules.empty_column == "kings" else 0)
     legal = {
-        TO_HOME: (carried == 1) & (state.gaps == 1),
+        TO_HOME: uncovered & (state.gaps == 1),
         TO_CELL: tops_column & (empty_cells > 0),
         TO_EMPTY_COLUMN: heads_run & is_longest & may_start & (empty_columns > 0),
     }
     fits = heads_run & (carried <= onto_card)
     for second in range(1 if rules.build == "suit" else 2):
         legal[TO_PARENT + second] = fits & _at_parent(xp, rules, tops_column, rows, second)
-    bits = [xp.astype(flags, integers(xp)) << kind for kind, flags in legal.items()]
-    return state._replace(moves=sum(bits[1:], bits[0]))
+    bits = (xp.astype(flags, integers(xp)) << kind for kind, flags in legal.items())
+    return state._replace(moves=reduce(or_, bits))
 
 
 def play(xp: Namespace, rules: Variant, state: State, actions: Tensor) -> tuple[State, Tensor]:
@@ -111,9 +113,9 @@ def play(xp: Namespace, rules: Variant, state: State, actions: Tensor) -> tuple[
     level, carried = pick(xp, state.levels, row), pick(xp, state.covering, row) + 1
     new_level = xp.where(builds, pick(xp, state.levels, parent) + 1, 0)
 
-    moved = (state.piles == source) & (state.levels >= level)
-    left = (state.piles == source) & ~moved
-    covered = (state.piles == target) & builds
+    in_source = state.piles == source
+    moved = in_source & (state.levels >= level)
+    left, covered = in_source ^ moved, state.piles == xp.where(builds, target, _NO_PILE)
     is_head = moved & (state.levels == level)
     home_suit = xp.where(target == rules.piles, row & _SUIT_BITS, -1)
     roots = xp.where((piles == source) & (level == 0), 0, state.roots)

@@ -38,6 +38,10 @@ def namespace_of(array: Tensor) -> Namespace | None:
     return array_api_compat.array_namespace(array) if is_array else None
 
 
+def is_jax(xp: Namespace) -> bool:
+    return bool(xp.__name__ == "jax.numpy")
+
+
 def integers(xp: Namespace, wide: bool = False) -> Any:
     """The type of a state's arrays, or a `wide` one for numbers past 127."""
     if xp.__name__.endswith("torch"):
@@ -47,7 +51,7 @@ def integers(xp: Namespace, wide: bool = False) -> Any:
 
 def device_of(xp: Namespace, like: Tensor) -> Any:
     """Where to put a constant. JAX moves one by itself, also to arrays on several devices."""
-    return None if xp.__name__ == "jax.numpy" else getattr(like, "device", None)
+    return None if is_jax(xp) else getattr(like, "device", None)
 
 
 def count_to(xp: Namespace, stop: int, like: Tensor) -> Tensor:

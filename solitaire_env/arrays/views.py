@@ -13,9 +13,12 @@ from solitaire_env.arrays.state import (
     count,
     count_to,
     integers,
+    is_jax,
     pick,
 )
 from solitaire_env.game.variants import Variant
+
+_INVERSE = 0  # in place of a divisor, for a field that is 1 over its count
 
 
 def board_size(rules: Variant) -> int:
@@ -64,8 +67,8 @@ def to_boards(xp: Namespace, rules: Variant, state: State) -> Tensor:
 
 
 def to_masks(xp: Namespace, state: State) -> Tensor:
-    moves = state.moves[..., None]
-    by_card = (moves >> count_to(xp, KINDS, moves)) & 1 == 1
+    # Each library is quicker to stack these than to broadcast over so short an axis.
+    by_card = xp.stack([state.moves & (1 << kind) != 0 for kind in range(KINDS)], axis=-1)
     return xp.reshape(by_card, (*state.moves.shape[:-1], KINDS * CARDS))
 
 
@@ -73,38 +76,46 @@ def to_cards(xp: Namespace, rules: Variant, state: State) -> Tensor:
     """The fields of `core/card_view.py`, in its order and at its scales."""
     rows, in_play = count_to(xp, CARDS, state.piles), state.piles < rules.piles
     in_column, ranks = state.piles < rules.columns, rows // SUITS + 1
-    gaps = xp.where(in_play, state.gaps, 1)
     roots = xp.astype(~in_column, integers(xp)) * (rows + FIRST_CODE)
     for column in range(rules.columns):  # Under XLA, this is far quicker than a gather.
         roots += xp.astype(state.piles == column, integers(xp)) * state.roots[..., column, None]
     empty_columns, empty_cells = empty_piles(xp, rules, state)
-
-    def real(values: Tensor) -> Tensor:
-        return xp.astype(values, xp.float32)
-
-    one = real(in_play)
-    fields = {
-        "in_play": one,
-        "root": real(roots) / 64,
-        "level": real(state.levels) / 32,
-        "covering": real(state.covering) / 32,
-        "nearness": 1 / real(state.covering + 1),
-        "uncovered": real(state.covering == 0),
-        "in_cell": real(~in_column),
-        "on_floor": real(in_column & (state.levels == 0)),
-        "on_parent": real(state.on_parent),
-        "in_top_run": real(state.breaks == 0),
-        "rank": real(ranks) / 16,
-        "is_king": real(ranks == KING),
-        "gap": real(gaps) / 16,
-        "inverse_gap": 1 / real(gaps),
-        "empty_cells": real(empty_cells) / 16,
-        "no_empty_cell": real(empty_cells == 0),
-        "empty_columns": real(empty_columns) / 16,
-        "in_suit": float(rules.build == "suit"),
-        "kings_only": float(rules.empty_column == "kings"),
-        "supermoves": float(rules.supermoves),
+    fields = {  # a count, and what it is divided by
+        "in_play": (1, 1),
+        "root": (roots, 64),
+        "level": (state.levels, 32),
+        "covering": (state.covering, 32),
+        "nearness": (state.covering + 1, _INVERSE),
+        "uncovered": (state.covering == 0, 1),
+        "in_cell": (~in_column, 1),
+        "on_floor": (in_column & (state.levels == 0), 1),
+        "on_parent": (state.on_parent, 1),
+        "in_top_run": (state.breaks == 0, 1),
+        "rank": (ranks, 16),
+        "is_king": (ranks == KING, 1),
+        "gap": (state.gaps, 16),
+        "inverse_gap": (state.gaps, _INVERSE),
+        "empty_cells": (empty_cells, 16),
+        "no_empty_cell": (empty_cells == 0, 1),
+        "empty_columns": (empty_columns, 16),
+        "in_suit": (int(rules.build == "suit"), 1),
+        "kings_only": (int(rules.empty_column == "kings"), 1),
+        "supermoves": (int(rules.supermoves), 1),
     }
-    # XLA stacks slowly on a last axis. To flatten the transpose makes it contiguous.
-    cards = xp.matrix_transpose(xp.stack([one * field for field in fields.values()], axis=-2))
+    # Stacking on a last axis is slow. To flatten the transpose makes it contiguous.
+    cards = xp.matrix_transpose(_scaled(xp, in_play, list(fields.values())))
     return xp.reshape(xp.reshape(cards, (*cards.shape[:-2], CARDS * len(fields))), cards.shape)
+
+
+def _scaled(xp: Namespace, in_play: Tensor, fields: list[tuple[Tensor, int]]) -> Tensor:
+    """The fields as float32, on the last axis but one, with zeros for the cards that are home."""
+    if not is_jax(xp):
+        one = xp.astype(in_play, xp.float32)
+        rows = [one / xp.clip(own, 1) if by == _INVERSE else one / by * own for own, by in fields]
+        return xp.stack(rows, axis=-2)
+    # XLA writes out all that it stacks, and fuses what follows. Stacking bytes saves a third.
+    one = xp.astype(in_play, xp.int8)
+    counts = xp.stack([one * xp.asarray(own, dtype=xp.int8) for own, _ in fields], axis=-2)
+    counts = xp.astype(counts, xp.float32)
+    divisors = xp.broadcast_to(xp.asarray([[by] for _, by in fields], xp.float32), counts.shape)
+    return counts / xp.where(divisors == _INVERSE, xp.clip(counts * counts, 1), divisors)
