@@ -93,7 +93,7 @@ class Recording:
             count=_count,
             totals=dict,
             convert=dict,
-            check_stored=self._check_stored if played.check_stored else None,
+            play_again=played.play_again and replace(self, oracle_states=None)._records,
         )
 
     def _records(self, chunk: tuple[int, DealSet]) -> list[Record]:
@@ -112,15 +112,6 @@ class Recording:
                 labels = np.column_stack([episode.infos[key] for key in _LABELS])
                 record["labels"] = base64.b64encode(zlib.compress(labels.tobytes())).decode()
         return records
-
-    def _check_stored(self, chunk: tuple[int, DealSet], stored: list[Record]) -> None:
-        records = replace(self, oracle_states=None)._records(chunk)
-        for old, new in zip(stored, records, strict=True):
-            if old["choices"] != new["choices"]:
-                raise ValueError(
-                    f"cannot resume the dataset: the agent now plays deal {old['deal']} otherwise "
-                    "than it did; give the same agent, or choose another --id"
-                )
 
 
 def write_dataset(

@@ -153,7 +153,7 @@ def evaluation_job(
         total_episodes,
         partial(to_episode, variant=variant),
         partial(_upgraded, agent, play),
-        check_stored=None if _is_known(play) else partial(_require_same_play, agent, play),
+        play_again=None if _is_known(play) else partial(_episodes, play, None),
         most_in_memory=1_000_000,  # An episode takes up to 10 kB.
     )
 
@@ -178,18 +178,6 @@ def _is_known(play: Play) -> bool:
     if isinstance(play.policy, ModelPolicy):
         return hasattr(play.policy.policy, "state_dict")
     return str(getattr(play.policy, "__module__", "")).startswith("solitaire_agents.")
-
-
-def _require_same_play(
-    agent: policies.Agent, play: Play, chunk: tuple[int, StartSet], stored: list[Record]
-) -> None:
-    for record, earlier in zip(_episodes(play, None, chunk), stored, strict=True):
-        if any(earlier[name] != record[name] for name in record.keys() & earlier.keys()):
-            raise ValueError(
-                f"cannot resume: {agent.name} does not play the stored games as the policy that "
-                "began this folder did. Give that policy, or choose a new folder. A policy that "
-                "samples can resume if it draws from context.rng"
-            )
 
 
 def _episodes(play: Play, max_states: int | None, chunk: tuple[int, StartSet]) -> list[Record]:

@@ -41,8 +41,8 @@ class Job(Generic[Item]):
     convert: Callable[[Record], Item]
     upgrade: Callable[[Record], Record] = dict  # a stored summary, with what it leaves unsaid
     most_in_memory: int = 10_000_000  # deals, in a job without a folder
-    # Takes a stored chunk as `work` would, and its records. It raises if they are not this job's.
-    check_stored: Callable[[tuple[int, Any], list[Record]], None] | None = None
+    # As `work`, or its cheap part. It is for a policy that only its play tells from another.
+    play_again: Callable[[tuple[int, Any]], list[Record]] | None = None
 
 
 def distinct_deals(deals: Starts, variant: Variant) -> StartSet:
@@ -202,13 +202,23 @@ def _keep_whole_chunks(job: Job[Any], path: Path, counts: Counter[str]) -> int:
             records = _read_chunk(file, deals)
             if records is None:
                 break
-            if job.check_stored and not done:
-                job.check_stored((0, deals), records)
+            if job.play_again and not done:
+                _require_same_play(job.settings["agent"], job.play_again((0, deals)), records)
             for record in records:
                 job.count(counts, record)
             done, end = done + len(deals), file.tell()
         file.truncate(end)
     return done
+
+
+def _require_same_play(agent: str, records: list[Record], stored: list[Record]) -> None:
+    for record, earlier in zip(records, stored, strict=True):
+        if any(earlier[name] != record[name] for name in record.keys() & earlier.keys()):
+            raise ValueError(
+                f"cannot resume: {agent} does not play the stored games as the policy that began "
+                "them did. Give that policy, or begin anew under another name. A policy that "
+                "samples can resume if it draws from context.rng"
+            )
 
 
 def _read_chunk(file: BinaryIO, deals: StartSet) -> list[Record] | None:

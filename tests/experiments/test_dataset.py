@@ -59,7 +59,7 @@ def test_a_stopped_dataset_resumes_and_leaves_no_draft(datasets, solitaire, refu
     assert "holds an unfinished dataset" in refused(f"{command} a-v0")
     with monkeypatch.context() as patch:
         patch.setattr("noisy_agent.NOISE", 0)
-        assert "now plays deal 1 otherwise" in refused(f"{command} a-v0 --resume")
+        assert "does not play the stored games" in refused(f"{command} a-v0 --resume")
     assert games.read_text() == stored
 
     Path("broken").unlink()

@@ -140,5 +140,4 @@ def top_run(variant: Variant, cards: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def can_build(variant: Variant, card: int, parent: int) -> bool:
-    # Outside a kernel, the rule runs as plain Python on anything that has the field it reads.
-    return fits_on(variant.build == "suit", card, parent)
+    return fits_on(variant.build == "suit", card, parent)  # A helper also runs as plain Python.
