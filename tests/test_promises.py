@@ -29,10 +29,20 @@ from solitaire_agents.saved_models import load_model
 from solitaire_experiments import Scorecard, TrainSettings
 from support import DATA, wins
 
-from solitaire_env import Episode, Position, Report, Solution, Variant, evaluate, observe
+from solitaire_env import (
+    Episode,
+    Position,
+    Report,
+    Solution,
+    Variant,
+    action_labels,
+    evaluate,
+    observe,
+    score_reply,
+)
 from solitaire_env.stored_modules import MOVED
 
-V1, V2, V3 = RELEASES = sorted(DATA.glob("v[0-9]"))
+V1, V2, V3, V4 = RELEASES = sorted(DATA.glob("v[0-9]"))
 JOBS = ("random", "oracle", "pretrained", "checkpoint", "weights")
 TRACES = {
     (release.name, name): trace
@@ -166,7 +176,7 @@ def resumed(solitaire, release, name):
     shutil.copy(PILES, ".")
     shutil.copy(release / "weights.safetensors", ".")
     before, command = (folder / "episodes.jsonl").read_bytes(), end["command"]
-    command = command.replace("--agent pretrained", f"--agent pretrained-{release.name}")
+    command = command.replace("--agent pretrained ", f"--agent pretrained-{release.name} ")
     status, _, errors = solitaire(command, "--out", folder, "--resume")
     assert status == 0, errors
     after, summary = (folder / "episodes.jsonl").read_bytes(), read_json(folder / "summary.json")
@@ -349,6 +359,31 @@ def test_the_first_pickled_agents_play():
 def skip_under_numpy_1():
     if Version(np.__version__).major < 2:
         pytest.skip("NumPy 2 pickled this sample's arrays, and NumPy 1 cannot read them")
+
+
+@pytest.mark.parametrize("release", RELEASES[3:], ids=lambda folder: folder.name)
+def test_stored_text_tasks_earn_what_they_did(release):
+    stored = read_json(release / "text-tasks.json")
+    scores = list(map(score_reply, stored["tasks"], stored["replies"]))
+    assert holds(list(map(asdict, scores)), stored["scores"])
+    assert {score.solved for score in scores} == {True, False}
+    assert unpickled(release, "reply_score") == scores[0]
+
+
+@pytest.mark.parametrize("release", RELEASES[3:], ids=lambda folder: folder.name)
+def test_pickled_forks_labels_and_conversations_open(release):
+    skip_under_numpy_1()
+    forks, score = unpickled(release, "forks"), unpickled(release, "fork_score")
+    again = forks.score_policy(greedy)
+    assert (again.marks.tolist(), again.rates) == (score.marks.tolist(), score.rates)
+
+    rows = unpickled(release, "labelled")
+    assert np.array_equal(action_labels(rows.boards, game="HalfCell"), rows.action_labels)
+
+    prompt, *_, info = unpickled(release, "conversation").step("2b")
+    assert info["answer"] == "played"
+    assert "Cell a: 6S\nCell b: 9C" in prompt
+    assert "You have 3 replies left" in prompt
 
 
 @pytest.mark.parametrize("name", ["env", "vector_env"])

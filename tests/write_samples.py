@@ -23,19 +23,26 @@ import solitaire_experiments
 from samples import PILES, step_checksum
 from sb3_contrib import MaskablePPO
 from solitaire_agents import PilePolicy, SolitaireVecEnv, load_agent
+from solitaire_agents.baselines.pretrained import NEWEST
 from solitaire_agents.networks.weights import load_weights
 from solitaire_experiments import Scorecard, TrainSettings
 from solitaire_experiments.cli import INTERRUPTED, main
 from solitaire_experiments.training.logs import Log
 
 from solitaire_env import (
+    Forks,
     OracleWrapper,
     Position,
+    TextWrapper,
     Variant,
     VectorOracleWrapper,
+    deal_numbers,
     evaluate,
+    labelled_positions,
     observe,
+    score_reply,
     solve,
+    text_tasks,
 )
 from solitaire_env.jobs import workers
 
@@ -93,6 +100,7 @@ def write_unfinished_jobs(folder, jobs):
         done = len((folder / name / "episodes.jsonl").read_text().splitlines())
         rest = Path(name, "episodes.jsonl").read_text().splitlines()[done:]
         totals = json.loads(Path(name, "summary.json").read_text())["totals"]
+        command = command.replace("--agent pretrained", f"--agent {NEWEST}")  # for later releases
         end = {"command": command, "totals": totals, "rest": list(map(json.loads, rest))}
         write_json(folder / f"{name}.json", end)
 
@@ -128,7 +136,10 @@ def environments():
     listed = {"deals": [617, 3, 11982], "mask_keys": ("observation", "action_mask")}
     starts = [Position.deal("HalfCell", deal, head_start=9) for deal in (5, 6, 7)]
     cards = {"observation": "cards"}
+    weighted = gym.make_vec("HalfCell-v0", 2, deals=starts, max_episode_steps=8)
+    weighted.configure(weights=[1, 0, 4])
     return {
+        "vector_env_weights": weighted,
         "env": gym.make("EightOff-v0", 30, **listed),
         "env_starts": gym.make("HalfCell-v0", 20, deals=starts, actions="cards", **cards),
         "vector_env_starts": gym.make_vec("HalfCell-v0", 2, deals=starts, max_episode_steps=20),
@@ -199,6 +210,30 @@ def write_pickles(folder):
     write_json(folder / "facts.json", facts)
 
 
+def write_dead_ends(folder):
+    """Text tasks as users keep them, and pickles of forks, labels and a conversation."""
+    tasks = [*text_tasks("win", "validation")[:6], *text_tasks("fork", "train", count=2)]
+    replies = [task["solution"].replace(" ", " 1a ", 9) for task in tasks[:3]]
+    replies += [task["solution"] for task in tasks[3:-1]] + [tasks[-1]["losing_move"]]
+    scores = list(map(score_reply, tasks, replies))
+    content = {"tasks": tasks, "replies": replies, "scores": list(map(asdict, scores))}
+    write_json(folder / "text-tasks.json", content)
+
+    forks = Forks("EightOff-v0", deal_numbers("hard-train", "EightOff-v0")[:4])
+    conversation = TextWrapper(gym.make("HalfCell-v0", observation="board"), max_turns=5)
+    conversation.reset(options={"deal": 1})
+    conversation.step("1a")
+    things = {
+        "forks": forks,
+        "fork_score": forks.score_policy(load_agent("greedy")),
+        "labelled": labelled_positions("HalfCell-v0", [Position.deal("HalfCell", 1, head_start=9)]),
+        "reply_score": scores[0],
+        "conversation": conversation,
+    }
+    for name, thing in things.items():
+        (folder / "pickles" / f"{name}.pickle").write_bytes(pickle.dumps(thing))
+
+
 def write_benchmarks(folder):
     """Their 4,000 records are packed, as plain text would outweigh all the other samples."""
     assert main([*BENCHMARK.split(), "--out", "benchmark/finished"]) == 0
@@ -247,4 +282,5 @@ if __name__ == "__main__":
         write_unfinished_jobs(out / "unfinished", JOBS)
         write_benchmarks(out)
         write_pickles(out / "pickles")
+        write_dead_ends(out)
         assert main([*DATASET.split(), "--out", str(out / "minari")]) == 0

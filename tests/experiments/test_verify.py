@@ -255,7 +255,7 @@ def test_any_honest_play_passes(tmp_path, on_illegal):
     assert ends >= {"won", "no_moves", "blocked_by_helps", "step_limit"}
 
 
-@pytest.mark.parametrize("release", ["v2", "v3"])
+@pytest.mark.parametrize("release", ["v2", "v3", "v4"])
 def test_a_stored_scorecard_passes_until_it_is_edited(solitaire, untrue, release):
     shutil.unpack_archive(DATA / release / "benchmark.tar.xz", ".", filter="data")
     assert solitaire("verify finished")[0] == 0
