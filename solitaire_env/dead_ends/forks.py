@@ -17,6 +17,7 @@ from solitaire_env.envs.observations import observe
 from solitaire_env.envs.settings import PlayKeywords
 from solitaire_env.evaluation.context import BATCH_SIZE, Playable
 from solitaire_env.evaluation.policies import Agent, as_agent
+from solitaire_env.evaluation.report import format_rate
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.evaluation.totals import wilson_interval
 from solitaire_env.evaluation.views import Wrapper
@@ -44,6 +45,12 @@ class ForkScore:
     intervals: dict[str, tuple[float, float]]
     marks: Array = field(repr=False)
     sampled: bool | None
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{kind:<6}{'no forks' if np.isnan(rate) else format_rate(rate, self.intervals[kind])}"
+            for kind, rate in self.rates.items()
+        )
 
 
 class Forks:

@@ -153,6 +153,12 @@ def test_a_bad_request_is_named_and_writes_nothing(refused, run):
     assert not list(Path().iterdir())
 
 
+def test_for_a_scorecard_the_refusal_names_a_folder_that_replays(solitaire, refused):
+    shutil.unpack_archive(DATA / "v4" / "benchmark.tar.xz", ".", filter="data")
+    folder = refused("replay finished --out games.html").split()[-1]
+    assert solitaire("replay --max-games 1 --out games.html", folder)[0] == 0
+
+
 @pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")

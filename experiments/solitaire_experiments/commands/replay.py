@@ -16,6 +16,7 @@ from solitaire_env.rendering.text import draw_text
 from solitaire_experiments.commands import arguments
 from solitaire_experiments.replays.game import Replay
 from solitaire_experiments.replays.page import write_page
+from solitaire_experiments.scorecard.scores import seed_folder
 
 Games = list[tuple[Position, Record]]
 _CAUSES = {
@@ -94,6 +95,8 @@ def _recorded(options: argparse.Namespace) -> tuple[Record, Games]:
     if options.board or options.moves or options.set:
         raise ValueError("a results folder gives the rules and the moves; add only --deal")
     folder = Path(options.game)
+    if part := min(seed_folder(folder, 1).glob("hard-*"), default=None):
+        raise ValueError(f"{folder} is a scorecard; give a results folder in it, such as {part}")
     summary = folders.read_summary(folder)
     variant, deals = recorded_variant(summary["id"], summary["keywords"]), summary["deals"]
     stored = enumerate(folders.StoredRecords(folder, deals["count"], dict), 1)

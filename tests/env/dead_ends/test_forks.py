@@ -196,6 +196,7 @@ def test_values_score_by_the_higher_child_and_a_tie_counts_half():
     tied = Forks("HalfCell").score_values(lambda cards: 0 * cards[:, 0, 0], observation="cards")
     assert tied.rates == {"near": 0.5, "far": 0.5}
     assert tied.intervals["far"] == pytest.approx((0.4563, 0.5437), abs=1e-4)
+    assert str(tied).splitlines()[1] == "far   50.00% (95% interval 45.63% to 54.37%)"
 
 
 def test_values_may_be_a_tensor_with_gradients():
@@ -212,6 +213,7 @@ def test_deals_with_no_fork_have_no_rate():
     assert forks.boards.shape == (0, 156)
     for score in (forks.score_policy(random, actions="cards"), forks.score_values(len)):
         assert np.isnan(score.rates["far"])
+        assert str(score) == "near  no forks\nfar   no forks"
 
 
 @pytest.mark.parametrize(
