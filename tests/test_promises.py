@@ -77,6 +77,7 @@ def test_only_modules_that_stored_files_name_are_kept():
 
 @pytest.mark.parametrize("release", [V1, *RELEASES[2:]], ids=lambda folder: folder.name)
 def test_a_model_with_house_rules_plays_as_it_did(release):
+    skip_under_numpy_1()
     recorded, model = read_json(release / "house-rules.json"), release / "house-rules.zip"
     report = evaluate(load_agent(model), "EightOff-v0", [1, 2, 3], **recorded["keywords"])
     assert [episode.actions for episode in report.episodes] == recorded["actions"]

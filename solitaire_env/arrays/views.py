@@ -111,7 +111,10 @@ def _scaled(xp: Namespace, in_play: Tensor, fields: list[tuple[Tensor, int]]) ->
     """The fields as float32, on the last axis but one, with zeros for the cards that are home."""
     if not is_jax(xp):
         one = xp.astype(in_play, xp.float32)
-        rows = [one / xp.clip(own, 1) if by == _INVERSE else one / by * own for own, by in fields]
+        rows = [
+            one / xp.where(in_play, own, 1) if by == _INVERSE else one / by * own
+            for own, by in fields
+        ]
         return xp.stack(rows, axis=-2)
     # XLA writes out all that it stacks, and fuses what follows. Stacking bytes saves a third.
     one = xp.astype(in_play, xp.int8)

@@ -68,10 +68,11 @@ def test_jax_compiles_a_scan_over_one_game_and_maps_it_over_many(boards, actions
 def test_it_needs_no_promotion_of_type_or_rank_in_jax(has_64_bits):
     """Tracing is enough to raise JAX's errors, and one set of rules takes each branch."""
     jax = pytest.importorskip("jax")
+    holder = jax if hasattr(jax, "enable_x64") else jax.experimental  # in Python 3.10's JAX
     with (
         jax.numpy_dtype_promotion("strict"),
         jax.numpy_rank_promotion("raise"),
-        jax.enable_x64(has_64_bits),
+        holder.enable_x64(has_64_bits),
     ):
         for variant in ("HalfCell", "EightOff", Variant.of("HalfCell", cells=0, supermoves=False)):
             game = ArrayGame(variant)
