@@ -34,7 +34,7 @@ def each_start(
 
 def generator_for(start: Position, seed: int) -> np.random.Generator:
     """Each start has its own, so that what it gives does not depend on the others."""
-    return np.random.default_rng([seed, stack_codes([start])[0].astype(np.uint32)])
+    return np.random.default_rng([seed, *stack_codes([start])[0].tolist()])
 
 
 def boards_around(
