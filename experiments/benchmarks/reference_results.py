@@ -97,6 +97,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--file", type=Path, default=reference.REFERENCE_FILE)
     parser.add_argument("--page", type=Path, default=PAGE)
     options = parser.parse_args(arguments)
+    if options.rests_on and not options.rescore:
+        parser.error("--rests-on is for --rescore; give a scorecard's to solitaire benchmark")
     rows = files.read_json(options.file, scores.FORMAT_VERSION)["results"]
     if options.rescore:
         game = game_id(Variant.of(options.rescore))

@@ -76,6 +76,7 @@ def to_cards(xp: Namespace, rules: Variant, state: State) -> Tensor:
     """The fields of `core/card_view.py`, in its order and at its scales."""
     rows, in_play = count_to(xp, CARDS, state.piles), state.piles < rules.piles
     in_column, ranks = state.piles < rules.columns, rows // SUITS + 1
+    gaps = xp.where(in_play, state.gaps, 1)
     roots = xp.astype(~in_column, integers(xp)) * (rows + FIRST_CODE)
     for column in range(rules.columns):  # Under XLA, this is far quicker than a gather.
         roots += xp.astype(state.piles == column, integers(xp)) * state.roots[..., column, None]
@@ -93,8 +94,8 @@ def to_cards(xp: Namespace, rules: Variant, state: State) -> Tensor:
         "in_top_run": (state.breaks == 0, 1),
         "rank": (ranks, 16),
         "is_king": (ranks == KING, 1),
-        "gap": (state.gaps, 16),
-        "inverse_gap": (state.gaps, _INVERSE),
+        "gap": (gaps, 16),
+        "inverse_gap": (gaps, _INVERSE),
         "empty_cells": (empty_cells, 16),
         "no_empty_cell": (empty_cells == 0, 1),
         "empty_columns": (empty_columns, 16),
@@ -111,10 +112,7 @@ def _scaled(xp: Namespace, in_play: Tensor, fields: list[tuple[Tensor, int]]) ->
     """The fields as float32, on the last axis but one, with zeros for the cards that are home."""
     if not is_jax(xp):
         one = xp.astype(in_play, xp.float32)
-        rows = [
-            one / xp.where(in_play, own, 1) if by == _INVERSE else one / by * own
-            for own, by in fields
-        ]
+        rows = [one / own if by == _INVERSE else one / by * own for own, by in fields]
         return xp.stack(rows, axis=-2)
     # XLA writes out all that it stacks, and fuses what follows. Stacking bytes saves a third.
     one = xp.astype(in_play, xp.int8)

@@ -216,8 +216,8 @@ def _require_same_play(agent: str, records: list[Record], stored: list[Record]) 
         if any(earlier[name] != record[name] for name in record.keys() & earlier.keys()):
             raise ValueError(
                 f"cannot resume: {agent} does not play the stored games as the policy that began "
-                "them did. Give that policy, or begin anew under another name. A policy that "
-                "samples can resume if it draws from context.rng"
+                "them did. Give that policy, or choose a new folder (for a dataset, another --id). "
+                "A policy that samples can resume if it draws from context.rng"
             )
 
 

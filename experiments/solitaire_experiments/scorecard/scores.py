@@ -118,7 +118,7 @@ def seed_of(entry: Entry, reports: Mapping[str, Report], uses: Collection[str]) 
     seen = [tracks.SEARCH] * searched + [tracks.HELPS] * bool(entry["helps"])
     tracks.require_allowed(entry["track"], summaries[0]["agent"], [*uses, *seen])
 
-    # The episodes that 0.2.0 wrote have no counts, so those of a folder that it began are too low.
+    # Episodes by 0.2.0 have no counts, so the totals of a folder that mixes them in are too low.
     releases = {own["solitaire-env"] for own in writers(summaries)}
     is_counted = searched and (len(releases) == 1 or "0.2.0" not in releases)
     within = {

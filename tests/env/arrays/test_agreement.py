@@ -45,6 +45,7 @@ def same(ours, kernels, dtype, what):
     ours = np.asarray(ours)
     assert ours.dtype == dtype, what
     assert np.array_equal(ours, kernels.astype(dtype)), what
+    assert not np.signbit(ours).any(), what  # A negative zero is equal, but has other bytes.
 
 
 def compare(variant, convert, compile_, rng):
