@@ -27,7 +27,8 @@ from minari.namespace import create_namespace, list_local_namespaces
 from minari.storage.datasets_root_dir import get_dataset_path
 from tqdm import tqdm
 
-from solitaire_env import Agent, OracleWrapper, Position, Variant, card_actions, files
+from solitaire_env import Agent, OracleWrapper, Variant, card_actions, files
+from solitaire_env.dead_ends.labelled import as_card_actions
 from solitaire_env.evaluation.context import BATCH_SIZE
 from solitaire_env.evaluation.evaluator import evaluation_job
 from solitaire_env.evaluation.policies import OBSERVATION_KEYWORDS
@@ -181,20 +182,13 @@ def _to_card_actions(variant: Variant, episode: EpisodeBuffer) -> list[int]:
 
     They play the same game up to the order of piles, as a card action takes the first empty one.
     """
-    boards, infos, choices = episode.observations, episode.infos, []
-    table = card_actions(variant, boards)
+    boards, infos, pairs = episode.observations, episode.infos, episode.actions
     if "action_labels" in infos:
+        table = card_actions(variant, boards)
         infos["action_labels"] = np.take_along_axis(infos["action_labels"], table, axis=1)
-    for step, action in enumerate(episode.actions.tolist()):
-        pairs = table[step].tolist()
-        if not infos["action_mask"][step, action]:
-            action = 0  # Any that is illegal will do.
-        elif action not in pairs:
-            position = Position.from_observation(variant, boards[step])
-            after = position.play(action).canonical()
-            action = next(p for p in pairs if p and position.play(p).canonical() == after)
-        choices.append(pairs.index(action))
-    return choices
+    is_allowed = infos["action_mask"][np.arange(len(pairs)), pairs]
+    pairs = np.where(is_allowed, pairs, 0)  # Any that is illegal will do.
+    return list(as_card_actions(variant, boards[:-1], pairs).tolist())
 
 
 def _count(counts: Counter[str], record: Record) -> None:

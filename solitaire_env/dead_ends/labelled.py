@@ -114,7 +114,7 @@ def _shaped_like(buffer: bytearray, sample: Array) -> Array:
 
 
 def as_card_actions(variant: Variant, boards: Array, chosen: Array) -> Array:
-    """For each board's legal pair action, the card action that makes that move. -1 stays."""
+    """The card action for each board's legal pair action. 0 gives an illegal one, and -1 stays."""
     pairs = card_actions(variant, boards)
     matches = pairs == chosen[:, None]
     # A card action stands for the move to the first empty pile, and a win may use a later one.
