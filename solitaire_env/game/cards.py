@@ -1,5 +1,6 @@
 """Cards and piles by name. A card's code is 4 * rank + suit, and 0 is no card."""
 
+from solitaire_env.core.board import rank_of, suit_of
 from solitaire_env.game.variants import Variant
 
 RANKS = "A23456789TJQK"
@@ -12,14 +13,6 @@ DECK = range(4, 56)
 
 def card_code(rank: int, suit: int) -> int:
     return 4 * rank + suit
-
-
-def rank_of(card: int) -> int:
-    return card >> 2
-
-
-def suit_of(card: int) -> int:
-    return card & 3
 
 
 def is_red(card: int) -> bool:

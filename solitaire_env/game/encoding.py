@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from solitaire_env import checks
 from solitaire_env.aliases import Array
-from solitaire_env.core.board import BOARD, SUITS
-from solitaire_env.game.cards import DECK, card_code, card_name, rank_of
+from solitaire_env.core.board import BOARD, SUITS, rank_of
+from solitaire_env.game.cards import DECK, card_code, card_name
 from solitaire_env.game.variants import Variant
 
 # The two parts of a "board" observation's last axis. Kernels may index with them too.

@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 from solitaire_env import checks
 from solitaire_env.aliases import Array
 from solitaire_env.core import stateless
-from solitaire_env.core.board import DECK_SIZE
+from solitaire_env.core.board import DECK_SIZE, rank_of
 from solitaire_env.core.rules import MAX_MOVES
 from solitaire_env.game import encoding, layouts
-from solitaire_env.game.cards import card_name, rank_of
+from solitaire_env.game.cards import card_name
 from solitaire_env.game.deals import deal_number, head_start_rank
 from solitaire_env.game.text import board_text, move_text
 from solitaire_env.game.text.answer_text import AnswerMove, read_answer

@@ -6,7 +6,8 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from solitaire_env.game.cards import RANKS, SUIT_LETTERS, is_red, rank_of, suit_of
+from solitaire_env.core.board import rank_of, suit_of
+from solitaire_env.game.cards import RANKS, SUIT_LETTERS, is_red
 
 WIDTH, HEIGHT, CORNER = 56, 76, 6
 RED, BLACK, PAPER, EDGE = (200, 24, 32), (24, 24, 28), (253, 252, 247), (110, 110, 110)

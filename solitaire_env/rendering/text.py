@@ -2,16 +2,8 @@
 
 from itertools import zip_longest
 
-from solitaire_env.game.cards import (
-    RANKS,
-    SUIT_SYMBOLS,
-    card_code,
-    card_name,
-    is_red,
-    pile_label,
-    rank_of,
-    suit_of,
-)
+from solitaire_env.core.board import rank_of, suit_of
+from solitaire_env.game.cards import RANKS, SUIT_SYMBOLS, card_code, card_name, is_red, pile_label
 from solitaire_env.game.position import Position
 
 _RED, _BLACK, _DIM, _RESET = "\x1b[31;107m", "\x1b[30;107m", "\x1b[2m", "\x1b[0m"

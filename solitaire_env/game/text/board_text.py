@@ -2,15 +2,8 @@
 
 import re
 
-from solitaire_env.game.cards import (
-    DECK,
-    RANKS,
-    SUIT_LETTERS,
-    card_code,
-    card_name,
-    rank_of,
-    suit_of,
-)
+from solitaire_env.core.board import rank_of, suit_of
+from solitaire_env.game.cards import DECK, RANKS, SUIT_LETTERS, card_code, card_name
 from solitaire_env.game.encoding import Piles
 from solitaire_env.game.text.board_forms import board_lines
 from solitaire_env.game.text.board_layout import Layout

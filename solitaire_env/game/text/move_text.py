@@ -7,7 +7,7 @@ import re
 import reprlib
 from typing import NamedTuple
 
-from solitaire_env.core.board import fits_on
+from solitaire_env.core.board import fits_on, rank_of, suit_of
 from solitaire_env.game.cards import (
     EIGHTH_CELL,
     FC_SOLVES_EIGHTH_CELL,
@@ -15,8 +15,6 @@ from solitaire_env.game.cards import (
     card_name,
     pile_label,
     pile_name,
-    rank_of,
-    suit_of,
 )
 from solitaire_env.game.encoding import Piles
 from solitaire_env.game.variants import Variant
