@@ -7,7 +7,7 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from solitaire_env import checks
 from solitaire_env.game.variants import GAMES, Variant
@@ -22,27 +22,13 @@ DEALS: Mapping[str, range] = MappingProxyType(
     }
 )
 
-
-class HardSet(NamedTuple):
-    """The first `size` hard deals from `first` up."""
-
-    first: int
-    size: int
-
-
-HARD_SETS = {
-    "hard-test": HardSet(100_001, 2_000),
-    "hard-validation": HardSet(500_001, 1_000),
-    "hard-train": HardSet(1_000_001, 10_000),
-}
-SET_NAMES = (*DEALS, *HARD_SETS)
+SET_NAMES = (*DEALS, "hard-test", "hard-validation", "hard-train")
 BENCHMARK_GAMES = ("EightOff", "HalfCell")  # those with shipped tables and weights
 # The rules whose hard sets ship, and which the benchmark therefore takes
 TIERS = {game: GAMES[game] for game in BENCHMARK_GAMES} | {
     "HalfCell cells=1": replace(GAMES["HalfCell"], cells=1)
 }
 HARD_DEALS_FILE = Path(__file__).with_name("shipped") / "hard_deals.json"
-HARD_DEALS_VERSION = 1
 
 Deals: TypeAlias = str | Iterable[int]
 DealSet: TypeAlias = range | tuple[int, ...]

@@ -3,17 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, TypeAlias
 
 from solitaire_env import files
 from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game
 from solitaire_env.game.variants import Variant
 
 TABLE_FILE = Path(__file__).with_name("shipped") / "fewest_actions.json"
-TABLE_VERSION = 1
-TABLE_DEALS = range(1, 1001)
-
-Bounds: TypeAlias = dict[int, tuple[int, int]]  # by deal: (low, high)
 
 
 def fewest_actions(game: str | Variant) -> Mapping[int, tuple[int, int]]:
@@ -44,9 +39,5 @@ def fewest_actions(game: str | Variant) -> Mapping[int, tuple[int, int]]:
             f"fewest_actions ships only for the default rules of {' and '.join(BENCHMARK_GAMES)}; "
             "under other rules, use solitaire_env.solve(position, optimal=True)"
         )
-    return MappingProxyType(bounds_in(files.read_shipped(TABLE_FILE), name))
-
-
-def bounds_in(table: Mapping[str, Any], game: str) -> Bounds:
-    """One game's bounds, from the content of a file such as the shipped one."""
-    return {int(deal): (low, high) for deal, (low, high) in table[game].items()}
+    table = files.read_shipped(TABLE_FILE)[name]
+    return MappingProxyType({int(deal): (low, high) for deal, (low, high) in table.items()})
