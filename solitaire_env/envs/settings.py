@@ -25,16 +25,21 @@ SPACE_KEYWORDS = "solitaire_keywords"  # Saved models hold this attribute, so it
 RENDER_MODES = get_args(RenderMode)
 
 
-class PlayKeywords(RuleKeywords, total=False):
-    """The keywords that decide how a given deal plays. `SolitaireEnv` describes each."""
+class AgentKeywords(RuleKeywords, total=False):
+    """The rules, and the keywords that an agent is trained with. `SolitaireEnv` describes each."""
 
     auto_play: bool
     prune_symmetric: bool
     no_repeat: bool
-    head_start: int
     observation: Observation
     actions: Actions
     mask_keys: tuple[str, str] | list[str] | None
+
+
+class PlayKeywords(AgentKeywords, total=False):
+    """The keywords that decide how a given deal plays."""
+
+    head_start: int
     reward: Reward
     on_illegal: OnIllegal
     illegal_reward: float

@@ -13,7 +13,7 @@ from solitaire_agents.runs import as_validated
 from typing_extensions import Unpack
 
 from solitaire_env import Agent, Report, Variant, checks, files
-from solitaire_env.envs.settings import HELPS, KEYWORDS, OnIllegal
+from solitaire_env.envs.settings import HELPS, KEYWORDS, AgentKeywords, OnIllegal
 from solitaire_env.evaluation import policies
 from solitaire_env.evaluation.context import BATCH_SIZE, Playable
 from solitaire_env.evaluation.evaluator import evaluation_job
@@ -22,8 +22,7 @@ from solitaire_env.evaluation.report import format_helps, format_play
 from solitaire_env.evaluation.rollout import Play
 from solitaire_env.evaluation.views import Wrapper
 from solitaire_env.game.deals import TIERS, tier_of
-from solitaire_env.game.layouts import Actions, Observation
-from solitaire_env.game.variants import RULE_KEYWORDS, RuleKeywords, recorded_game, rules_of
+from solitaire_env.game.variants import RULE_KEYWORDS, recorded_game, rules_of
 from solitaire_env.jobs.folders import Record, version_fields, writers
 from solitaire_env.jobs.runner import run_job
 from solitaire_experiments.comparison import require_one_method
@@ -37,15 +36,9 @@ _MOST_AGENTS = 1000
 Entrant: TypeAlias = Agent | Playable | files.PathLike
 
 
-class BenchmarkKeywords(RuleKeywords, total=False):
+class BenchmarkKeywords(AgentKeywords, total=False):
     """The environment's keywords that the benchmark leaves open."""
 
-    auto_play: bool
-    prune_symmetric: bool
-    no_repeat: bool
-    observation: Observation
-    actions: Actions
-    mask_keys: tuple[str, str] | list[str] | None
     on_illegal: OnIllegal
 
 
