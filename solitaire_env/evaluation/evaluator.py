@@ -19,7 +19,7 @@ from solitaire_env.evaluation.sb3.models import ModelPolicy
 from solitaire_env.evaluation.totals import count_episode, total_episodes
 from solitaire_env.evaluation.views import Wrapper
 from solitaire_env.game.position import Position
-from solitaire_env.game.starts import Starts, StartSet, refuse_head_start, start_set
+from solitaire_env.game.starts import Starts, StartSet, refuse_head_start
 from solitaire_env.game.variants import STEP_LIMIT, Variant, recorded_game
 from solitaire_env.jobs.folders import Record
 from solitaire_env.jobs.runner import Job, distinct_deals, run_job
@@ -128,7 +128,7 @@ def evaluation_job(
     oracle_states: int | None = None,
 ) -> Job[Episode]:
     variant = play.settings.variant
-    starts = distinct_deals(start_set(deals, variant), variant)
+    starts = distinct_deals(deals, variant)
     refuse_head_start(starts, play.settings.head_start)
     game_id, rules = recorded_game(game, variant)
     description = {

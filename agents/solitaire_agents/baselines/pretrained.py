@@ -81,7 +81,7 @@ def policy_in(path: Path, variant: Variant | None = None) -> "CardPolicy":
     env = history[-1]["settings"]["env"] if history else {}  # With no record, the plain game.
     spaces = CardPolicy.spaces_for(variant, **{name: env.get(name, False) for name in HELPS})
     with GLOBAL_GENERATORS:
-        policy = CardPolicy(*spaces, _usual_rate, variant, **network.shape)
+        policy = CardPolicy(*spaces, lambda _: 3e-4, variant, **network.shape)
     policy.network.start_from(network)
     policy.set_training_mode(False)
     for holder in (policy, policy.network):
@@ -106,10 +106,6 @@ def shipped_network(name: str, variant: Variant) -> "CardNetwork":
     network = network_in(shipped_file(name, variant, transfer=tier_of(variant) is not None))
     network.variant = variant  # No weight depends on more than how columns build.
     return network
-
-
-def _usual_rate(remaining: float) -> float:
-    return 3e-4
 
 
 # Stored pickles of `pretrained` name this function, and some give no `name`.
