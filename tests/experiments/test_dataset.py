@@ -12,7 +12,7 @@ import pytest
 from minari.dataset._storages.hdf5_storage import HDF5Storage
 from support import DATA
 
-from solitaire_env import files
+from solitaire_env import card_actions, files
 
 AGENT = """
 from pathlib import Path
@@ -89,6 +89,19 @@ def test_pair_actions_are_recorded_as_card_actions(datasets, solitaire, helps):
         steps = [env.reset(options={"deal": cards.infos["deal"][0]}), *map(env.step, cards.actions)]
         expected = [step[-1]["action_labels"] for step in steps]
         np.testing.assert_array_equal(cards.infos["action_labels"], expected)
+
+
+def test_a_card_action_names_the_card_that_was_moved(datasets, solitaire):
+    command = "dataset HalfCell-v0 --agent noisy_agent:in_pairs --deals 1-8 --set head_start=9"
+    command += " --set max_episode_steps=60 --set observation=board --id"
+    assert solitaire(f"{command} pairs-v0")[0] == 0
+    assert solitaire(f"{command} cards-v0 --set actions=cards")[0] == 0
+    for pairs, cards in zip(*map(minari.load_dataset, ["pairs-v0", "cards-v0"]), strict=True):
+        for board, pair, card in zip(
+            pairs.observations, pairs.actions, cards.actions, strict=False
+        ):
+            if meant := card_actions("HalfCell", board)[card]:
+                assert meant // 13 == pair // 13  # the same source
 
 
 @pytest.mark.filterwarnings("ignore:.*will mix the results of several versions")
