@@ -15,7 +15,7 @@ from pathlib import Path
 
 from solitaire_env import Position, files, solve
 from solitaire_env.game.deals import BENCHMARK_GAMES
-from solitaire_env.game.fewest_actions import TABLE_FILE
+from solitaire_env.game.fewest_actions import TABLE_FILE, bounds_in
 
 TABLE_VERSION = 1
 TABLE_DEALS = range(1, 1001)
@@ -25,10 +25,7 @@ LIMITS = [2**23, 2**26]  # The first proves most deals soon. The second needs ab
 def stored(path: Path) -> dict[str, dict[int, tuple[int, int]]]:
     """By game and deal: (low, high)."""
     table = files.read_json(path, TABLE_VERSION) if path.exists() else None
-    return {
-        game: {int(deal): (low, high) for deal, (low, high) in table[game].items()} if table else {}
-        for game in BENCHMARK_GAMES
-    }
+    return {game: bounds_in(table, game) if table else {} for game in BENCHMARK_GAMES}
 
 
 def tighten(path: Path, game: str, deal: int, low: int, high: int) -> tuple[int, int]:

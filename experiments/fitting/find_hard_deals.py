@@ -13,7 +13,7 @@ import json
 from collections.abc import Iterator
 from itertools import accumulate, count, islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from twin_proof import positions_of_proof
 
@@ -23,9 +23,20 @@ from solitaire_env.game.deals import HARD_DEALS_FILE, TIERS
 QUICK_LIMIT, TWIN_LIMIT, DEEP_LIMIT = 100_000, 2**20, 2**25
 SAVED_EVERY = 50
 HARD_DEALS_VERSION = 1
-# A set is the first so many hard deals, from its first deal up.
-FIRST_DEALS = {"hard-test": 100_001, "hard-validation": 500_001, "hard-train": 1_000_001}
-SIZES = {"hard-test": 2_000, "hard-validation": 1_000, "hard-train": 10_000}
+
+
+class HardSet(NamedTuple):
+    """The first `size` hard deals from `first` up."""
+
+    first: int
+    size: int
+
+
+HARD_SETS = {
+    "hard-test": HardSet(100_001, 2_000),
+    "hard-validation": HardSet(500_001, 1_000),
+    "hard-train": HardSet(1_000_001, 10_000),
+}
 OTHER_SIZES = {("HalfCell cells=1", "hard-test"): 1_000}
 
 
@@ -53,7 +64,7 @@ def complete(path: Path, game: str, name: str, size: int) -> None:
     empty: dict[str, Any] = {"format_version": HARD_DEALS_VERSION}
     table = files.read_json(path, HARD_DEALS_VERSION) if path.exists() else empty
     deals = list(accumulate(table.setdefault(game, {}).get(name, [])))
-    first = deals[-1] + 1 if deals else FIRST_DEALS[name]
+    first = deals[-1] + 1 if deals else HARD_SETS[name].first
     more = hard_from(TIERS[game], first, must_decide=name != "hard-train")
     while len(deals) < size:
         deals += islice(more, min(SAVED_EVERY, size - len(deals)))
@@ -65,7 +76,7 @@ def complete(path: Path, game: str, name: str, size: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("games", nargs="+", choices=TIERS)
-    parser.add_argument("--sets", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--sets", nargs="+", choices=HARD_SETS, default=list(HARD_SETS))
     parser.add_argument("--size", type=int, help="only the first so many deals of each set")
     parser.add_argument(
         "--table", type=Path, default=HARD_DEALS_FILE, help="default: the shipped one"
@@ -73,7 +84,7 @@ def main() -> None:
     options = parser.parse_args()
     for game in options.games:
         for name in options.sets:
-            whole = OTHER_SIZES.get((game, name), SIZES[name])
+            whole = OTHER_SIZES.get((game, name), HARD_SETS[name].size)
             size = min(options.size or whole, whole)
             complete(options.table, game, name, size)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 from solitaire_env import files
 from solitaire_env.game.deals import BENCHMARK_GAMES, benchmark_game
@@ -39,5 +40,9 @@ def fewest_actions(game: str | Variant) -> Mapping[int, tuple[int, int]]:
             f"fewest_actions ships only for the default rules of {' and '.join(BENCHMARK_GAMES)}; "
             "under other rules, use solitaire_env.solve(position, optimal=True)"
         )
-    table = files.read_shipped(TABLE_FILE)[name]
-    return MappingProxyType({int(deal): (low, high) for deal, (low, high) in table.items()})
+    return MappingProxyType(bounds_in(files.read_shipped(TABLE_FILE), name))
+
+
+def bounds_in(table: Mapping[str, Any], game: str) -> dict[int, tuple[int, int]]:
+    """One game's bounds, from the content of a file such as the shipped one."""
+    return {int(deal): (low, high) for deal, (low, high) in table[game].items()}
